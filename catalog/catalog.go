@@ -1,0 +1,203 @@
+// Package catalog says what exists: apps, their endpoints, and the offerings
+// and plans under which OSB lists them. It does no I/O.
+//
+// A Catalog never changes, so any number of requests may read it while the
+// next one is built. Treat all that it returns as read-only.
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+// DefaultSeed is the seed of ids where Config gives none.
+const DefaultSeed = "depbroker"
+
+// BundleName is reserved for the offering that binds all of an app's
+// dependencies at once.
+const BundleName = "dependency-bundle"
+
+// Config is what a catalog is built from.
+type Config struct {
+	// Apps is in order of precedence: where two conflict, the error is the
+	// later one's. The caller must not change them afterwards.
+	Apps []App
+	// Seed sets this broker's ids apart from another's on the same platform.
+	Seed string
+}
+
+// A Catalog is every offering, before any filter.
+type Catalog struct {
+	seed      string
+	seedID    string
+	offerings []*Offering
+	slots     map[slot]*Offering
+	names     map[string]string // of offerings, by id
+	owners    map[string]bool   // the namespaces that have Namespace-scope apps
+}
+
+// A slot holds one offering: a name among the shared apps, or among one
+// namespace's own.
+type slot struct{ owner, name string }
+
+func slotOf(a *App) slot {
+	if a.Scope == ScopeNamespace {
+		return slot{a.Namespace, a.Name}
+	}
+	return slot{"", a.Name}
+}
+
+// New builds a catalog. Its error is a Problems that lists all that is wrong.
+func New(config Config) (*Catalog, error) {
+	c := &Catalog{
+		seed:   cmp.Or(config.Seed, DefaultSeed),
+		slots:  make(map[slot]*Offering, len(config.Apps)),
+		names:  make(map[string]string, len(config.Apps)),
+		owners: map[string]bool{},
+	}
+	c.seedID = childID(uuid.NameSpaceURL.String(), c.seed)
+
+	var problems Problems
+	var apps []*App
+	for _, declared := range config.Apps {
+		app := declared.withDefaults()
+		wrong := declared.Validate()
+		if wrong == nil {
+			wrong = c.add(app)
+		}
+		if wrong == nil {
+			apps = append(apps, app)
+		}
+		problems = append(problems, wrong...)
+	}
+	problems = append(problems, c.splitMoves(apps)...)
+	if problems != nil {
+		return nil, problems
+	}
+	slices.SortFunc(c.offerings, func(a, b *Offering) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(slotOf(a.App()).owner, slotOf(b.App()).owner))
+	})
+	return c, nil
+}
+
+func (c *Catalog) add(app *App) (problems Problems) {
+	at := slotOf(app)
+	o := c.slots[at]
+	if o == nil {
+		o = &Offering{Name: app.Name, ID: c.OfferingID(app.Name)}
+		c.offerings = append(c.offerings, o)
+		c.slots[at], c.names[o.ID] = o, o.Name
+		c.owners[at.owner] = at.owner != ""
+	}
+	half, other := &o.Local, o.Remote
+	if app.Remote != nil {
+		half, other = &o.Remote, o.Local
+	}
+	switch {
+	case *half != nil:
+		problems.Addf(app.Origin, "metadata.name", "the name %q is already taken by %s; rename one, or give one scope Namespace", app.Name, (*half).Origin)
+	case other != nil && other.Scope != app.Scope:
+		problems = append(problems, scopesDiffer(app, other))
+	default:
+		*half = app
+		o.addPlans(app)
+	}
+	return problems
+}
+
+// splitMoves finds the two halves of a move that landed in different slots,
+// because only one says scope Namespace. Read as a private copy, the other half
+// would publish an app that was meant to stay private.
+func (c *Catalog) splitMoves(apps []*App) (problems Problems) {
+	first := map[slot]*App{}
+	for _, app := range apps {
+		if o := c.slots[slotOf(app)]; o.Local != nil && o.Remote != nil {
+			continue
+		}
+		home := slot{app.Namespace, app.Name}
+		if other := first[home]; other != nil && (other.Remote == nil) != (app.Remote == nil) {
+			problems = append(problems, scopesDiffer(app, other))
+		}
+		first[home] = app
+	}
+	return problems
+}
+
+func scopesDiffer(app, other *App) Problem {
+	return Problem{
+		Origin: app.Origin, Field: "spec.scope",
+		Message: fmt.Sprintf("is %s, but its other half (%s) has %s; give both the same scope", app.Scope, other.Origin, other.Scope),
+	}
+}
+
+// Seed returns the seed of c's ids.
+func (c *Catalog) Seed() string { return c.seed }
+
+// OfferingID returns the id that stands for an app's name, whether or not the
+// app exists.
+func (c *Catalog) OfferingID(app string) string {
+	if o := c.slots[slot{"", app}]; o != nil {
+		return o.ID
+	}
+	return childID(c.seedID, app)
+}
+
+// PlanID returns the id that stands for a plan's name, whether or not the plan
+// exists.
+func (c *Catalog) PlanID(app, plan string) string {
+	return childID(c.OfferingID(app), plan)
+}
+
+// Name returns the name of the app that has an offering id, or "".
+func (c *Catalog) Name(offeringID string) string { return c.names[offeringID] }
+
+// Offerings lists every offering of every scope, sorted by name. A name
+// repeats where namespaces have their own copies.
+func (c *Catalog) Offerings() []*Offering { return c.offerings }
+
+// Offering returns what a name means in a namespace: the namespace's own app
+// if it has one, else the shared one, else nil.
+func (c *Catalog) Offering(namespace, name string) *Offering {
+	if o := c.slots[slot{namespace, name}]; o != nil {
+		return o
+	}
+	return c.slots[slot{"", name}]
+}
+
+// HasOwnApps reports whether a namespace has Namespace-scope apps.
+func (c *Catalog) HasOwnApps(namespace string) bool { return c.owners[namespace] }
+
+// maxHints bounds the search for near names, each of which reads every name.
+const maxHints = 100
+
+// Warnings lists what is allowed but probably not meant.
+func (c *Catalog) Warnings() (warnings Problems) {
+	var known []string
+	listed := false
+	for _, o := range c.offerings {
+		known = append(known, o.Name)
+		listed = listed || len(o.Plans) > 0
+	}
+	if !listed {
+		warnings.Addf(Origin{}, "", "the catalog has no apps with an endpoint, and Cloud Foundry refuses an empty catalog; check --manifests")
+	}
+	hints := map[string]string{}
+	for _, o := range c.offerings {
+		app := o.App()
+		for _, name := range app.Dependencies {
+			if c.Offering(app.Namespace, name) != nil {
+				continue
+			}
+			if _, done := hints[name]; !done && len(hints) < maxHints {
+				hints[name] = suggest.Hint(name, slices.DeleteFunc(slices.Clone(known), func(s string) bool { return s == name }))
+			}
+			warnings.Addf(app.Origin, "spec.dependencies", "no app provides %q%s", name, hints[name])
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,84 @@
+package catalog
+
+import (
+	"net"
+	"strconv"
+)
+
+// Kind tells an app's endpoints apart. It is also the suffix of a plan's name.
+type Kind string
+
+// The kinds of endpoint.
+const (
+	Public  Kind = ""
+	Private Kind = ".private"
+)
+
+// An Endpoint is one address of an app.
+type Endpoint struct {
+	Plan       string // the name under which it is offered
+	Kind       Kind
+	App        *App
+	Deployment *Deployment
+	Ports      *Ports
+
+	Host          string
+	Port          int // 0 where there are only h2c ports, which are never chosen
+	TLS           bool
+	Authenticated bool // the consumer must send a token
+}
+
+// URI gives scheme, host and port. The port is always written.
+func (e Endpoint) URI() string {
+	scheme := "http://"
+	if e.TLS {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
+}
+
+// InCluster reports whether e is reached without leaving the cluster, so that
+// its certificate, if it has one, comes from the cluster's own CA.
+func (e Endpoint) InCluster() bool {
+	return e.App.Remote == nil
+}
+
+// Endpoints lists the addresses of an app from a Catalog, in the order in
+// which they were declared.
+func (a *App) Endpoints() []Endpoint {
+	var all []Endpoint
+	for i := range a.Deployments {
+		d := &a.Deployments[i]
+		if d.Public != nil {
+			all = append(all, a.endpoint(d, Public, d.Public))
+		}
+		if d.Private != nil {
+			all = append(all, a.endpoint(d, Private, d.Private))
+		}
+	}
+	return all
+}
+
+// Endpoint finds the address that a plan stands for.
+func (a *App) Endpoint(plan string) (Endpoint, bool) {
+	for _, e := range a.Endpoints() {
+		if e.Plan == plan && e.Port != 0 {
+			return e, true
+		}
+	}
+	return Endpoint{}, false
+}
+
+func (a *App) endpoint(d *Deployment, kind Kind, ports *Ports) Endpoint {
+	e := Endpoint{
+		Plan: d.Name + string(kind), Kind: kind, App: a, Deployment: d, Ports: ports,
+		Host: d.Hostname, Port: ports.Port, Authenticated: a.Remote != nil,
+	}
+	if ports.TLSPort != 0 {
+		e.Port, e.TLS = ports.TLSPort, true
+	}
+	if ports.Authenticated != nil {
+		e.Authenticated = *ports.Authenticated
+	}
+	return e
+}

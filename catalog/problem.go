@@ -1,0 +1,56 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Origin says where an app or a policy was declared. Any field may be empty.
+type Origin struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Object string `json:"object,omitempty"` // kind and name, such as "ClowdApp rbac"
+}
+
+// String gives "file:line: Kind name".
+func (o Origin) String() string {
+	place := o.File
+	if place != "" && o.Line > 0 {
+		place += ":" + strconv.Itoa(o.Line)
+	}
+	return joinPresent(place, o.Object)
+}
+
+// A Problem is one error or warning about a declaration.
+type Problem struct {
+	Origin
+	Field   string `json:"field,omitempty"` // as in a manifest, such as "spec.deployments[0].name"
+	Message string `json:"message"`         // what is wrong, and what to do
+}
+
+// String gives "file:line: Kind name: field: message".
+func (p Problem) String() string {
+	return joinPresent(p.Origin.String(), p.Field, p.Message)
+}
+
+// Problems is an error that reports every problem found, one to a line.
+type Problems []Problem
+
+// Addf appends a problem with a formatted message.
+func (ps *Problems) Addf(origin Origin, field, format string, args ...any) {
+	*ps = append(*ps, Problem{Origin: origin, Field: field, Message: fmt.Sprintf(format, args...)})
+}
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func joinPresent(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
