@@ -1,0 +1,65 @@
+package filters
+
+import (
+	"fmt"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+// A Decision says whether a plan is visible, and why. The zero value denies.
+type Decision struct {
+	rule   rule
+	app    *catalog.App // where an app's scope settled it
+	policy *rules       // where a policy did
+	match  *matcher
+}
+
+type rule int
+
+const (
+	undecided rule = iota
+	anothersOwn
+	replaced
+	notGranted
+	blacklisted
+	notWhitelisted
+
+	shared // this rule and all after it allow
+	whitelisted
+	granted
+	own
+)
+
+// Allowed reports whether the caller may see and use the plan.
+func (d Decision) Allowed() bool { return d.rule >= shared }
+
+// Reason names the rule, with its policy, entry, file and line. It is for the
+// operator: a caller must not learn that a hidden plan exists.
+func (d Decision) Reason() string {
+	switch d.rule {
+	case anothersOwn:
+		return fmt.Sprintf("its scope is Namespace, and it lives in %s (%s)", d.app.Namespace, d.app.Origin)
+	case replaced:
+		return fmt.Sprintf("the namespace's own copy takes its place (%s)", d.app.Origin)
+	case notGranted:
+		return fmt.Sprintf("its scope is Granted, and no policy grants it here (%s)", d.app.Origin)
+	case blacklisted:
+		return d.byEntry("blacklist")
+	case notWhitelisted:
+		return fmt.Sprintf("no entry of the whitelist matches it (%s)", d.policy.origin)
+	case shared:
+		return fmt.Sprintf("its scope is Cluster, and no policy hides it (%s)", d.app.Origin)
+	case whitelisted:
+		return d.byEntry("whitelist")
+	case granted:
+		return d.byEntry("grant")
+	case own:
+		return fmt.Sprintf("it is the namespace's own app (%s)", d.app.Origin)
+	default:
+		return "no rule allows it"
+	}
+}
+
+func (d Decision) byEntry(list string) string {
+	return fmt.Sprintf("the %s entry %s matches it (%s)", list, d.match.entry, d.policy.originOf(d.match.entry))
+}

@@ -1,0 +1,149 @@
+package filters
+
+import (
+	"iter"
+	"strconv"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/names"
+)
+
+// A View is a catalog as one caller sees it. The listing, every request and
+// each explanation ask the same View, so they cannot disagree.
+type View struct {
+	catalog     *catalog.Catalog
+	clusterWide []*rules
+	own         []*rules // the policies for the caller's namespace
+	// home is the namespace whose grants and own apps count, or "" for a
+	// caller of the shared catalog.
+	home string
+}
+
+// View returns the catalog of a namespace, or with "" the shared catalog.
+func (p Policies) View(c *catalog.Catalog, namespace string) View {
+	v := p.SharedView(c, namespace)
+	v.home = namespace
+	return v
+}
+
+// SharedView returns what a namespace may use of the shared catalog: its
+// whitelists and blacklists narrow it, but nothing widens it.
+func (p Policies) SharedView(c *catalog.Catalog, namespace string) View {
+	v := View{catalog: c, clusterWide: p.clusterWide}
+	for _, r := range p.namespaced {
+		if namespace != "" && names.MatchAny(r.namespaces, namespace) {
+			v.own = append(v.own, r)
+		}
+	}
+	return v
+}
+
+// Key is the same for two views of one catalog that the same rules apply to,
+// and which therefore list the same plans.
+func (v View) Key() string {
+	key := []byte(strconv.FormatBool(v.home != "" && len(v.own) > 0))
+	for _, r := range v.own {
+		key = strconv.AppendInt(append(key, ','), int64(r.index), 10)
+	}
+	if v.catalog.HasOwnApps(v.home) {
+		key = append(append(key, '/'), v.home...)
+	}
+	return string(key)
+}
+
+// Offering returns what a name means to the caller, visible or not, or nil.
+func (v View) Offering(name string) *catalog.Offering {
+	return v.catalog.Offering(v.home, name)
+}
+
+// Plans yields the plans that the caller may use, sorted by app and plan.
+func (v View) Plans() iter.Seq[catalog.Plan] {
+	return func(yield func(catalog.Plan) bool) {
+		for _, o := range v.catalog.Offerings() {
+			for _, p := range o.Plans {
+				if v.Decide(p).Allowed() && !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// DecideApp judges an app that has no endpoints, by the entries that name
+// whole apps.
+func (v View) DecideApp(o *catalog.Offering) Decision {
+	return v.Decide(catalog.Plan{Offering: o})
+}
+
+// Decide says whether the caller may use a plan, and which rule settled it.
+func (v View) Decide(p catalog.Plan) Decision {
+	app := p.Offering.App()
+	if app.Scope == catalog.ScopeNamespace && app.Namespace != v.home {
+		return Decision{rule: anothersOwn, app: app}
+	}
+	if app.Scope != catalog.ScopeNamespace && v.catalog.HasOwnApps(v.home) {
+		if own := v.Offering(app.Name); own != p.Offering {
+			return Decision{rule: replaced, app: own.App()}
+		}
+	}
+	if d, found := listed(v.own, blacklisted, p); found {
+		return d
+	}
+	if app.Scope == catalog.ScopeNamespace {
+		return Decision{rule: own, app: app}
+	}
+	d := v.decideShared(p)
+	if !d.Allowed() && v.home != "" {
+		if grant, found := listed(v.own, granted, p); found {
+			return grant
+		}
+	}
+	return d
+}
+
+func (v View) decideShared(p catalog.Plan) Decision {
+	app := p.Offering.App()
+	if app.Scope == catalog.ScopeGranted {
+		return Decision{rule: notGranted, app: app}
+	}
+	if d, found := listed(v.clusterWide, blacklisted, p); found {
+		return d
+	}
+	d := Decision{rule: shared, app: app}
+	for _, policies := range [...][]*rules{v.clusterWide, v.own} {
+		for _, r := range policies {
+			if !r.hasWhitelist {
+				continue
+			}
+			m := firstMatch(r.whitelist, p)
+			if m == nil {
+				return Decision{rule: notWhitelisted, policy: r}
+			}
+			d = Decision{rule: whitelisted, policy: r, match: m}
+		}
+	}
+	return d
+}
+
+// listed looks for p in the blacklists, or the grants, of policies.
+func listed(policies []*rules, as rule, p catalog.Plan) (Decision, bool) {
+	for _, r := range policies {
+		list := r.blacklist
+		if as == granted {
+			list = r.grant
+		}
+		if m := firstMatch(list, p); m != nil {
+			return Decision{rule: as, policy: r, match: m}, true
+		}
+	}
+	return Decision{}, false
+}
+
+func firstMatch(list []*matcher, p catalog.Plan) *matcher {
+	for _, m := range list {
+		if m.matches(p) {
+			return m
+		}
+	}
+	return nil
+}
