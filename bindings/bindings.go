@@ -1,0 +1,56 @@
+// Package bindings says what a consumer gets for a dependency. It does no I/O.
+//
+// Credentials are always flat, because each key becomes a file in the Secret
+// that the consumer mounts.
+package bindings
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+// A Binding is what a bind request returns.
+type Binding struct {
+	Credentials json.RawMessage `json:"credentials"`
+	// Endpoints lets a platform open its network to the dependency.
+	Endpoints []Address `json:"endpoints,omitempty"`
+}
+
+// An Address is OSB's endpoint object.
+type Address struct {
+	Host  string   `json:"host"`
+	Ports []string `json:"ports"`
+}
+
+// New returns the binding to one endpoint.
+func New(e catalog.Endpoint, ca CA) (Binding, error) {
+	credentials, err := json.Marshal(NewV2(e, ca))
+	return Binding{Credentials: credentials, Endpoints: []Address{addressOf(e)}}, err
+}
+
+func addressOf(e catalog.Endpoint) Address {
+	return Address{Host: e.Host, Ports: []string{strconv.Itoa(e.Port)}}
+}
+
+// Files turns credentials into a Secret's keys the way service-catalog does:
+// a string stays as it is, and any other value becomes its JSON.
+func Files(credentials json.RawMessage) (map[string]string, error) {
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(credentials, &values); err != nil {
+		return nil, fmt.Errorf("reading credentials: %w", err)
+	}
+	files := make(map[string]string, len(values))
+	for key, value := range values {
+		text := string(value)
+		if value[0] == '"' {
+			if err := json.Unmarshal(value, &text); err != nil {
+				return nil, fmt.Errorf("reading credential %q: %w", key, err)
+			}
+		}
+		files[key] = text
+	}
+	return files, nil
+}

@@ -1,0 +1,131 @@
+// Package broker serves the Open Service Broker API (2.17) as an http.Handler:
+// the shared catalog at /, and each namespace's at /namespaces/{namespace}.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/snapshot"
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/store/boltstore"
+)
+
+// Config is what a broker is opened with.
+type Config struct {
+	// Catalog is what there is to offer. With nil, the broker is not ready, and
+	// answers 503, until the first Update.
+	Catalog  *catalog.Catalog
+	Policies filters.Policies
+
+	// DataDir holds the store and the key. It is made if it is missing.
+	DataDir string
+	// KeyFile is another place for the key that passwords derive from.
+	KeyFile string
+	// CAPath is where consumers find the cluster's CA; default bindings.DefaultCAPath.
+	CAPath string
+	// Logger gets a line for each request; default slog.Default().
+	Logger *slog.Logger
+}
+
+// A Broker answers OSB requests, /healthz, /readyz and /metrics.
+type Broker struct {
+	store   store.Store
+	key     auth.Key
+	log     *slog.Logger
+	metrics *metrics
+	router  *mux.Router
+
+	current atomic.Pointer[snapshot.Snapshot] // nil until there is a catalog
+
+	updating sync.Mutex // held while the next snapshot is made
+	ca       bindings.CA
+}
+
+// Open opens the store and the key, and makes them on first use.
+func Open(ctx context.Context, config Config) (*Broker, error) {
+	if config.DataDir == "" {
+		return nil, errors.New("the broker needs a data folder")
+	}
+	records, err := boltstore.Open(config.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	b := &Broker{store: records, log: cmp.Or(config.Logger, slog.Default()), ca: bindings.CA{Path: config.CAPath}}
+	if err := b.start(ctx, config); err != nil {
+		return nil, errors.Join(err, records.Close())
+	}
+	return b, nil
+}
+
+func (b *Broker) start(ctx context.Context, config Config) error {
+	path := auth.KeyPath(config.DataDir, config.KeyFile)
+	key, created, err := auth.EnsureKey(path)
+	if err != nil {
+		return err
+	}
+	if created {
+		b.log.InfoContext(ctx, "made a new key, from which all passwords derive", "file", path)
+	}
+	b.key = key
+	b.metrics = newMetrics(b.store)
+	b.router = b.routes()
+	if config.Catalog == nil {
+		return nil
+	}
+	return b.update(ctx, config.Catalog, config.Policies)
+}
+
+// Update puts a new catalog and its policies in service. A request that has
+// begun ends on the old ones, so none sees half of a change.
+func (b *Broker) Update(c *catalog.Catalog, policies filters.Policies) error {
+	return b.update(context.Background(), c, policies)
+}
+
+func (b *Broker) update(ctx context.Context, c *catalog.Catalog, policies filters.Policies) error {
+	b.updating.Lock()
+	defer b.updating.Unlock()
+	old := b.current.Load()
+	if old == nil || old.Catalog.Seed() != c.Seed() {
+		if err := b.store.ClaimSeed(ctx, c.Seed()); err != nil {
+			return fmt.Errorf("taking the catalog into service: %w", err)
+		}
+	}
+	b.current.Store(&snapshot.Snapshot{Catalog: c, Policies: policies, CA: b.ca, Encoder: osb.NewEncoder(c)})
+	b.metrics.reloadTime.SetToCurrentTime()
+	return nil
+}
+
+// Report tells the broker the errors of the last attempt to load manifests, or
+// with nil that there were none. It shows them to operators.
+func (b *Broker) Report(problems catalog.Problems) {
+	if len(problems) == 0 {
+		b.metrics.reloadSuccess.Set(1)
+	} else {
+		b.metrics.reloadSuccess.Set(0)
+	}
+}
+
+// Password issues a password for a user: a namespace's name, "_cluster" for the
+// shared catalog, or "_admin".
+func (b *Broker) Password(user string) string {
+	return b.key.Password(user, time.Now())
+}
+
+// Close closes the store. Stop the HTTP server first.
+func (b *Broker) Close() error {
+	return b.store.Close()
+}

@@ -1,0 +1,55 @@
+package broker
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+func (b *Broker) catalog(r *request) (reply, error) {
+	listing := r.snapshot.Encoder.Listing(r.snapshot.View(r.ref.Base, ""))
+	status := http.StatusOK
+	if hasETag(r.Header.Values("If-None-Match"), listing.ETag) {
+		status = http.StatusNotModified
+	}
+	return reply{status, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		header := w.Header()
+		header.Set("Etag", listing.ETag)
+		header.Set("Vary", "Accept-Encoding")
+		if status == http.StatusNotModified {
+			w.WriteHeader(status)
+			return
+		}
+		header.Set("Content-Type", "application/json")
+		if !acceptsGzip(r.Header.Values("Accept-Encoding")) {
+			header.Set("Content-Length", strconv.Itoa(listing.Size))
+			_, _ = listing.WriteTo(w) // the client has gone
+			return
+		}
+		body := listing.Gzipped()
+		header.Set("Content-Encoding", "gzip")
+		header.Set("Content-Length", strconv.Itoa(len(body)))
+		_, _ = w.Write(body)
+	})}, nil
+}
+
+// hasETag compares weakly, as If-None-Match asks.
+func hasETag(headers []string, etag string) bool {
+	for tag := range strings.SplitSeq(strings.Join(headers, ","), ",") {
+		if tag = strings.TrimSpace(tag); tag == "*" || strings.TrimPrefix(tag, "W/") == strings.TrimPrefix(etag, "W/") {
+			return true
+		}
+	}
+	return false
+}
+
+func acceptsGzip(headers []string) bool {
+	for item := range strings.SplitSeq(strings.ToLower(strings.Join(headers, ",")), ",") {
+		coding, weight, _ := strings.Cut(item, ";")
+		if strings.TrimSpace(coding) == "gzip" {
+			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
+			return err != nil || q > 0
+		}
+	}
+	return false
+}

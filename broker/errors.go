@@ -1,0 +1,66 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/snapshot"
+)
+
+// A failure is an error that carries its status.
+type failure struct {
+	status int
+	body   osb.Error
+	reason string // for the log alone, where there is more than the caller may know
+}
+
+func (f *failure) Error() string { return f.body.Description }
+
+func fail(status int, format string, args ...any) *failure {
+	return &failure{status: status, body: osb.Error{Description: fmt.Sprintf(format, args...)}}
+}
+
+// badRequest is for all that asking again cannot mend: service-catalog retries
+// a provision after every status but 400.
+func badRequest(format string, args ...any) *failure {
+	return fail(http.StatusBadRequest, format, args...)
+}
+
+func (f failure) with(status int) *failure {
+	f.status = status
+	return &f
+}
+
+func (f failure) because(reason string) *failure {
+	f.reason = reason
+	return &f
+}
+
+var (
+	errNoRoute    = fail(http.StatusNotFound, "no such path; the OSB API is under /v2 and /namespaces/{namespace}/v2")
+	errNoInstance = badRequest("there is no instance with this id under this URL; provision it first")
+	errNotReady   = fail(http.StatusServiceUnavailable, "the broker has not read its manifests yet; try again shortly")
+	errNoStore    = fail(http.StatusServiceUnavailable, "the broker's store is unavailable; try again shortly")
+)
+
+func failureOf(err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f
+	}
+	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok {
+		return badRequest("%s", refusal.Description).because(refusal.Reason)
+	}
+	return errNoStore.because(err.Error())
+}
+
+func (f *failure) write(w http.ResponseWriter) {
+	switch f.status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Basic realm="depbroker"`)
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "5")
+	}
+	writeJSON(w, f.status, f.body)
+}

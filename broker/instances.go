@@ -1,0 +1,141 @@
+package broker
+
+import (
+	"cmp"
+	"net/http"
+	"reflect"
+
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/snapshot"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+func (b *Broker) provision(r *request) (reply, error) {
+	body, err := r.decode()
+	if err != nil {
+		return reply{}, err
+	}
+	if err := requireIDs(body.ServiceID, body.PlanID, "body"); err != nil {
+		return reply{}, err
+	}
+	if body.Context == nil && (body.OrganizationGUID == "" || body.SpaceGUID == "") {
+		return reply{}, badRequest("a provision needs a context, or else both organization_guid and space_guid")
+	}
+
+	// Worked out here, where no other writer waits for it, but it counts only
+	// if the id turns out to be new.
+	wanted := &store.Instance{Namespace: cmp.Or(r.ref.Base, claimedNamespace(body))}
+	r.instance = wanted
+	refusal := r.configure(wanted, body)
+
+	return b.change(r, func(s *store.State) (reply, error) {
+		if s.Instance != nil {
+			return ok, r.checkRepeat(body, s.Instance)
+		}
+		s.Instance = wanted
+		return created, refusal
+	})
+}
+
+// configure gives an instance the plan and parameters that a request asks for,
+// if the caller's catalog allows them.
+func (r *request) configure(in *store.Instance, body osb.Request) error {
+	view := r.view(in)
+	if body.PlanID != "" {
+		plan, err := r.snapshot.Plan(view, body.ServiceID, body.PlanID)
+		if err != nil {
+			return err
+		}
+		in.App, in.Plan = plan.Offering.Name, plan.Name
+	}
+	if r.Method == http.MethodPut || !osb.IsEmpty(body.Parameters) {
+		parameters, err := osb.SchemasOf(in.App).Instance.Parse(body.Parameters)
+		if err != nil {
+			return badRequest("%v", err)
+		}
+		in.Parameters = parameters
+	}
+	if body.Context != nil && body.Context.InstanceName != "" {
+		in.Name = clip(body.Context.InstanceName)
+	}
+	return snapshot.Check(view, in)
+}
+
+// checkRepeat tells a repeat of the provision that made an instance, as it is
+// now, from a conflict.
+func (r *request) checkRepeat(body osb.Request, in *store.Instance) error {
+	if f := checkNamespace(body, in); f != nil {
+		return f.with(http.StatusConflict)
+	}
+	if !r.isPlanOf(body, in) {
+		return fail(http.StatusConflict, "an instance with this id exists, on the plan %s/%s; update it, or choose another id", in.App, in.Plan)
+	}
+	if !hasParameters(body, in) {
+		return fail(http.StatusConflict, "an instance with this id exists, with other parameters; update it, or choose another id")
+	}
+	return nil
+}
+
+func hasParameters(body osb.Request, in *store.Instance) bool {
+	parameters, err := osb.SchemasOf(in.App).Instance.Parse(body.Parameters)
+	return err == nil && reflect.DeepEqual(parameters, in.Parameters)
+}
+
+func (b *Broker) updateInstance(r *request) (reply, error) {
+	body, err := r.decode()
+	if err != nil {
+		return reply{}, err
+	}
+	if body.ServiceID == "" {
+		return reply{}, missing("service_id", "body")
+	}
+	return b.change(r, func(s *store.State) (reply, error) {
+		in := s.Instance
+		if in == nil {
+			return reply{}, errNoInstance
+		}
+		if f := checkNamespace(body, in); f != nil {
+			return reply{}, f
+		}
+		if body.ServiceID != r.snapshot.Catalog.OfferingID(in.App) {
+			return reply{}, badRequest("service_id is not that of %s, and an instance cannot change its offering; provision a new one", in.App)
+		}
+		if r.isPlanOf(body, in) && (osb.IsEmpty(body.Parameters) || hasParameters(body, in)) {
+			return ok, nil // changes nothing, so it works whatever has left the catalog
+		}
+		s.Instance = new(*in)
+		r.instance = s.Instance
+		return ok, r.configure(s.Instance, body)
+	})
+}
+
+func (b *Broker) fetchInstance(r *request) (reply, error) {
+	s, err := b.get(r)
+	if err != nil {
+		return reply{}, err
+	}
+	c, in := r.snapshot.Catalog, s.Instance
+	return reply{http.StatusOK, osb.InstanceReply{
+		ServiceID: c.OfferingID(in.App), PlanID: c.PlanID(in.App, in.Plan), Parameters: in.Parameters,
+	}}, nil
+}
+
+var succeeded = reply{http.StatusOK, osb.Operation{State: osb.Succeeded}}
+
+func (b *Broker) instanceOperation(r *request) (reply, error) {
+	_, err := b.get(r)
+	return succeeded, err
+}
+
+func (b *Broker) deprovision(r *request) (reply, error) {
+	if err := r.requireQueryIDs(); err != nil {
+		return reply{}, err
+	}
+	return b.change(r, func(s *store.State) (reply, error) {
+		if s.Instance == nil {
+			return gone, nil
+		}
+		s.Instance = nil
+		return ok, nil
+	})
+}

@@ -1,0 +1,178 @@
+package broker
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gorilla/mux"
+	exactjson "sigs.k8s.io/json"
+
+	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/names"
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+const (
+	maxBodyBytes = 256 << 10
+	maxIDBytes   = 255
+)
+
+// osb makes the checks that all OSB routes share, in the order that the API
+// promises: credentials, version, size, then the shape of the ids.
+func (b *Broker) osb(handle handler) handler {
+	return func(r *request) (reply, error) {
+		vars := mux.Vars(r.Request)
+		r.ref.Base, r.ref.Instance, r.ref.Binding = unescape(vars["namespace"]), unescape(vars["instance"]), unescape(vars["binding"])
+		err := b.authenticate(r)
+		if err == nil {
+			err = authorize(r.user, r.ref.Base)
+		}
+		if err == nil {
+			err = checkVersion(r.Header.Get("X-Broker-Api-Version"))
+		}
+		if err == nil {
+			err = r.readBody()
+		}
+		if err == nil {
+			err = errors.Join(checkID("the instance id", r.ref.Instance), checkID("the binding id", r.ref.Binding))
+		}
+		if err == nil && r.snapshot == nil {
+			err = errNotReady
+		}
+		if err != nil {
+			return reply{}, err
+		}
+		return handle(r)
+	}
+}
+
+func unescape(segment string) string {
+	text, err := url.PathUnescape(segment)
+	if err != nil {
+		return segment // not percent-encoded after all
+	}
+	return text
+}
+
+func checkVersion(version string) error {
+	if minor, ok := strings.CutPrefix(version, "2."); !ok || minor == "" || strings.Trim(minor, "0123456789") != "" {
+		return fail(http.StatusPreconditionFailed, "the header X-Broker-API-Version is %.20q; send a version 2.x, such as 2.17", version)
+	}
+	return nil
+}
+
+func checkID(what, id string) error {
+	switch {
+	case len(id) > maxIDBytes:
+		return badRequest("%s has %d bytes, over the limit of %d", what, len(id), maxIDBytes)
+	case !utf8.ValidString(id):
+		return badRequest("%s is not text in UTF-8", what)
+	}
+	return nil
+}
+
+var errTooLarge = fail(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d KiB", maxBodyBytes>>10)
+
+func (r *request) readBody() (err error) {
+	if r.ContentLength > maxBodyBytes {
+		return errTooLarge
+	}
+	if r.ContentLength == 0 {
+		return nil
+	}
+	r.body, err = io.ReadAll(http.MaxBytesReader(r.writer, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return errTooLarge
+	}
+	if err != nil {
+		return badRequest("the request's body did not arrive whole").because(err.Error())
+	}
+	return nil
+}
+
+// decode reads the body, and checks the part of its shape that all writes share.
+func (r *request) decode() (body osb.Request, err error) {
+	text := bytes.TrimSpace(bytes.TrimPrefix(r.body, []byte("\ufeff")))
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return body, badRequest("the body must be a JSON object")
+	}
+	// encoding/json would take an unknown field "Plan_ID" for plan_id.
+	if err := exactjson.UnmarshalCaseSensitivePreserveInts(text, &body); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			want := "an object"
+			if wrong.Type.Kind() == reflect.String {
+				want = "a string"
+			}
+			return body, badRequest("%s must be %s, not a JSON %s", wrong.Field, want, wrong.Value)
+		}
+		return body, badRequest("the body is not valid JSON: %v", err)
+	}
+	if !osb.IsEmpty(body.Parameters) && body.Parameters[0] != '{' {
+		return body, badRequest("parameters must be a JSON object")
+	}
+	switch claimed := claimedNamespace(body); {
+	case claimed == "":
+	case r.ref.Base != "" && claimed != r.ref.Base:
+		return body, badRequest("context.namespace is %.255q, but this URL serves the namespace %q", claimed, r.ref.Base)
+	case !names.IsLabel(claimed):
+		return body, badRequest("context.namespace %.255q is not a namespace's name; %s", claimed, names.LabelRule)
+	}
+	return body, nil
+}
+
+func claimedNamespace(body osb.Request) string {
+	if body.Context == nil {
+		return ""
+	}
+	return body.Context.Namespace
+}
+
+// checkNamespace holds a request to the namespace that its instance was made
+// in. One that names none is taken to mean that one.
+func checkNamespace(body osb.Request, in *store.Instance) *failure {
+	if claimed := claimedNamespace(body); claimed != "" && claimed != in.Namespace {
+		return badRequest("the instance with this id does not belong to the namespace %q", claimed)
+	}
+	return nil
+}
+
+func requireIDs(serviceID, planID, where string) error {
+	switch {
+	case serviceID == "":
+		return missing("service_id", where)
+	case planID == "":
+		return missing("plan_id", where)
+	}
+	return nil
+}
+
+func missing(id, where string) error {
+	return badRequest("%s is missing from the %s; take it from the catalog", id, where)
+}
+
+// requireQueryIDs asks only that a delete has its ids, not that they are right:
+// nothing may keep a caller from deleting.
+func (r *request) requireQueryIDs() error {
+	query := r.URL.Query()
+	return requireIDs(query.Get("service_id"), query.Get("plan_id"), "query")
+}
+
+// isPlanOf reports whether the ids that a request gives are those of an
+// instance, even one whose plan has left the catalog.
+func (r *request) isPlanOf(body osb.Request, in *store.Instance) bool {
+	c := r.snapshot.Catalog
+	return (body.ServiceID == "" || body.ServiceID == c.OfferingID(in.App)) &&
+		(body.PlanID == "" || body.PlanID == c.PlanID(in.App, in.Plan))
+}
+
+func (r *request) view(in *store.Instance) filters.View {
+	return r.snapshot.View(r.ref.Base, in.Namespace)
+}

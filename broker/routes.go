@@ -1,0 +1,94 @@
+package broker
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gorilla/mux"
+)
+
+func (b *Broker) routes() *mux.Router {
+	const (
+		instance = "/v2/service_instances/{instance}"
+		binding  = instance + "/service_bindings/{binding}"
+	)
+	router := mux.NewRouter().SkipClean(true)
+	for _, base := range []string{"/namespaces/{namespace}", ""} {
+		route := func(method, path, name string, handle handler) {
+			router.Path(base + path).Methods(method).Handler(b.operation(name, b.osb(handle)))
+		}
+		route(http.MethodGet, "/v2/catalog", "catalog", b.catalog)
+
+		route(http.MethodPut, instance, "provision", b.provision)
+		route(http.MethodGet, instance, "fetch_instance", b.fetchInstance)
+		route(http.MethodPatch, instance, "update", b.updateInstance)
+		route(http.MethodDelete, instance, "deprovision", b.deprovision)
+		route(http.MethodGet, instance+"/last_operation", "instance_last_operation", b.instanceOperation)
+
+		route(http.MethodPut, binding, "bind", b.bind)
+		route(http.MethodGet, binding, "fetch_binding", b.fetchBinding)
+		route(http.MethodDelete, binding, "unbind", b.unbind)
+		route(http.MethodGet, binding+"/last_operation", "binding_last_operation", b.bindingOperation)
+	}
+	router.Path("/healthz").Methods(http.MethodGet, http.MethodHead).HandlerFunc(healthy)
+	router.Path("/readyz").Methods(http.MethodGet, http.MethodHead).HandlerFunc(b.ready)
+	router.Path("/metrics").Methods(http.MethodGet).Handler(b.metrics.handler())
+
+	router.NotFoundHandler = b.operation("unknown", b.noRoute)
+	router.MethodNotAllowedHandler = router.NotFoundHandler
+	return router
+}
+
+// ServeHTTP implements http.Handler.
+func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	routed := *r
+	routed.URL = &url.URL{Path: routingPath(r.URL), RawQuery: r.URL.RawQuery}
+	b.router.ServeHTTP(w, &routed)
+}
+
+// routingPath is the path still percent-encoded, so that an id may hold a slash,
+// and without empty segments, since clients that join a URL's parts carelessly
+// do not follow redirects. Dots stay: ".." is an id like any other.
+func routingPath(u *url.URL) string {
+	path := u.RawPath
+	if path == "" {
+		path = u.EscapedPath()
+	}
+	for strings.Contains(path, "//") {
+		path = strings.ReplaceAll(path, "//", "/")
+	}
+	return strings.TrimSuffix(path, "/")
+}
+
+func (b *Broker) noRoute(r *request) (reply, error) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete} {
+		var match mux.RouteMatch
+		if b.router.Match(&http.Request{Method: method, URL: r.URL}, &match) && match.MatchErr == nil {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return reply{}, errNoRoute
+	}
+	list := strings.Join(allowed, ", ")
+	r.writer.Header().Set("Allow", list)
+	return reply{}, fail(http.StatusMethodNotAllowed, "this path takes only %s", list)
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, health{"ok"})
+}
+
+func (b *Broker) ready(w http.ResponseWriter, r *http.Request) {
+	if b.current.Load() == nil {
+		errNotReady.write(w)
+		return
+	}
+	healthy(w, r)
+}

@@ -1,0 +1,70 @@
+// Package auth derives every user's password from one key, so that no password
+// is stored and a new namespace needs no set-up.
+package auth
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/depbroker/depbroker/internal/durable"
+)
+
+// A key file is keyPrefix, then the key in hex.
+const (
+	keyFamily = "depbroker-key-"
+	keyPrefix = keyFamily + "v1:"
+	keySize   = 32
+)
+
+// A Key signs passwords.
+type Key struct{ secret []byte }
+
+// KeyPath returns keyFile, or else the key's place in dataDir.
+func KeyPath(dataDir, keyFile string) string {
+	return cmp.Or(keyFile, filepath.Join(dataDir, "key"))
+}
+
+// ReadKey reads a key file.
+func ReadKey(path string) (Key, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Key{}, fmt.Errorf("reading the key: %w", err)
+	}
+	text, current := strings.CutPrefix(strings.TrimSpace(string(data)), keyPrefix)
+	if !current && strings.HasPrefix(text, keyFamily) {
+		return Key{}, fmt.Errorf("%s: the key has a newer format; run a newer depbroker", path)
+	}
+	secret, err := hex.DecodeString(text)
+	if !current || err != nil || len(secret) != keySize {
+		return Key{}, fmt.Errorf("%s: not a depbroker key, which is %q and %d hex digits; restore it, or remove it to get a new key and new passwords", path, keyPrefix, 2*keySize)
+	}
+	return Key{secret}, nil
+}
+
+// EnsureKey reads a key file, and first makes it if there is none.
+func EnsureKey(path string) (key Key, created bool, err error) {
+	if key, err = ReadKey(path); !errors.Is(err, fs.ErrNotExist) {
+		return key, false, err
+	}
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = durable.Create(path, func(f *os.File) error {
+			secret := make([]byte, keySize)
+			_, _ = rand.Read(secret) // never fails
+			_, err := fmt.Fprintf(f, "%s%x\n", keyPrefix, secret)
+			return err
+		})
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return Key{}, false, fmt.Errorf("making the key: %w", err)
+	}
+	created = err == nil
+	key, err = ReadKey(path)
+	return key, created, err
+}

@@ -1,0 +1,57 @@
+// Package osb holds the Open Service Broker API's side of the wire: requests,
+// replies, parameter schemas and the catalog's JSON.
+package osb
+
+import (
+	"encoding/json"
+
+	"github.com/depbroker/depbroker/bindings"
+)
+
+// A Request is the body of a provision, an update or a bind. Fields that the
+// broker has no use for are left out, and so ignored.
+type Request struct {
+	ServiceID  string          `json:"service_id"`
+	PlanID     string          `json:"plan_id"`
+	Context    *Context        `json:"context"`
+	Parameters json.RawMessage `json:"parameters"`
+
+	OrganizationGUID string `json:"organization_guid"`
+	SpaceGUID        string `json:"space_guid"`
+
+	PredecessorBindingID string `json:"predecessor_binding_id"`
+}
+
+// Context is what the platform says about where a request comes from.
+type Context struct {
+	Namespace    string `json:"namespace"`
+	InstanceName string `json:"instance_name"`
+}
+
+// InstanceReply answers the fetch of an instance.
+type InstanceReply struct {
+	ServiceID  string             `json:"service_id"`
+	PlanID     string             `json:"plan_id"`
+	Parameters InstanceParameters `json:"parameters,omitzero"`
+}
+
+// BindingReply answers a bind, and the fetch of a binding.
+type BindingReply struct {
+	bindings.Binding
+	Parameters BindParameters `json:"parameters,omitzero"`
+}
+
+// Operation answers last_operation.
+type Operation struct {
+	State       string `json:"state"`
+	Description string `json:"description,omitempty"`
+}
+
+// Succeeded is the state of an operation that is done.
+const Succeeded = "succeeded"
+
+// Error is the body of every refusal.
+type Error struct {
+	Code        string `json:"error,omitempty"` // only where OSB defines one
+	Description string `json:"description"`
+}

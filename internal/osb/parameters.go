@@ -1,0 +1,121 @@
+package osb
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+// InstanceParameters are the parameters of a provision or an update.
+type InstanceParameters struct {
+	Consumer string `json:"consumer,omitempty"`
+}
+
+// BindParameters are the parameters of a bind.
+type BindParameters struct{}
+
+// Schemas are what one kind of plan accepts. The catalog publishes them, and
+// the same documents do the validating.
+type Schemas struct {
+	Instance Schema[InstanceParameters]
+	Binding  Schema[BindParameters]
+}
+
+//go:embed schemas
+var schemaFiles embed.FS
+
+var appSchemas = Schemas{load[InstanceParameters]("instance"), load[BindParameters]("binding")}
+
+// SchemasOf returns the schemas of an app's plans.
+func SchemasOf(string) Schemas { return appSchemas }
+
+// A Schema is a JSON Schema (draft-04) for the parameters that T holds.
+type Schema[T any] struct {
+	document json.RawMessage
+	compiled *jsonschema.Schema
+}
+
+func load[T any](name string) Schema[T] {
+	path := "schemas/" + name + ".json"
+	document, readErr := schemaFiles.ReadFile(path)
+	parsed, parseErr := jsonschema.UnmarshalJSON(bytes.NewReader(document))
+	compiler := jsonschema.NewCompiler()
+	if err := errors.Join(readErr, parseErr, compiler.AddResource("embed:///"+path, parsed)); err != nil {
+		panic(err)
+	}
+	return Schema[T]{document, compiler.MustCompile("embed:///" + path)}
+}
+
+// IsEmpty reports whether parameters are absent, null or {}.
+func IsEmpty(parameters json.RawMessage) bool {
+	inner, isObject := bytes.CutPrefix(parameters, []byte("{"))
+	return len(parameters) == 0 || string(parameters) == "null" || isObject && string(bytes.TrimSpace(inner)) == "}"
+}
+
+// Parse validates and reads parameters. Its error names each one that is wrong.
+func (s Schema[T]) Parse(parameters json.RawMessage) (T, error) {
+	var parsed T
+	if IsEmpty(parameters) {
+		if len(s.compiled.Required) == 0 {
+			return parsed, nil
+		}
+		parameters = json.RawMessage("{}")
+	}
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(parameters))
+	if err == nil {
+		err = s.compiled.Validate(value)
+	}
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		faults := s.explain(invalid)
+		slices.Sort(faults) // the validator walks a map
+		return parsed, errors.New(strings.Join(faults[:min(len(faults), maxFaults)], "; "))
+	}
+	if err != nil {
+		return parsed, err
+	}
+	return parsed, json.Unmarshal(parameters, &parsed)
+}
+
+// maxFaults keeps the description short enough for kubectl describe.
+const maxFaults = 10
+
+var english = message.NewPrinter(language.English)
+
+func (s Schema[T]) explain(e *jsonschema.ValidationError) (faults []string) {
+	for _, cause := range e.Causes {
+		faults = append(faults, s.explain(cause)...)
+	}
+	if len(e.Causes) > 0 {
+		return faults
+	}
+	switch fault := e.ErrorKind.(type) {
+	case *kind.AdditionalProperties:
+		known := slices.Sorted(maps.Keys(s.compiled.Properties))
+		for _, name := range fault.Properties {
+			faults = append(faults, fmt.Sprintf("unknown parameter %.63q (this plan takes %q)%s", name, known, suggest.Hint(name, known)))
+		}
+	case *kind.Required:
+		for _, name := range fault.Missing {
+			faults = append(faults, fmt.Sprintf("parameter %q is required: %s", name, s.compiled.Properties[name].Description))
+		}
+	default:
+		if len(e.InstanceLocation) == 0 {
+			return []string{"parameters: " + fault.LocalizedString(english)}
+		}
+		name := e.InstanceLocation[0]
+		faults = append(faults, fmt.Sprintf("parameter %q: %.200s; it is %s", name, fault.LocalizedString(english), s.compiled.Properties[name].Description))
+	}
+	return faults
+}

@@ -1,0 +1,119 @@
+// Package snapshot joins a catalog, its policies and the CA into what the broker
+// answers from at one moment, and works out what an instance gets from them.
+package snapshot
+
+import (
+	"fmt"
+
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// A Snapshot never changes. A reload makes a new one.
+type Snapshot struct {
+	Catalog  *catalog.Catalog
+	Policies filters.Policies
+	CA       bindings.CA
+	Encoder  *osb.Encoder
+}
+
+// A Refusal says why an instance can have no credentials.
+type Refusal struct {
+	Description string // for the caller: the same for a hidden app as for an absent one
+	Reason      string // for the operator: the true cause, where that differs
+}
+
+func (r *Refusal) Error() string { return r.Description }
+
+// View returns what a caller on a base URL sees. On / (base ""), namespace is
+// the one that the platform named, if any.
+func (s *Snapshot) View(base, namespace string) filters.View {
+	if base == "" {
+		return s.Policies.SharedView(s.Catalog, namespace)
+	}
+	return s.Policies.View(s.Catalog, base)
+}
+
+// Plan finds the plan that a request's ids stand for, if view allows it.
+func (s *Snapshot) Plan(view filters.View, serviceID, planID string) (catalog.Plan, error) {
+	reason := "no such plan"
+	if o := view.Offering(s.Catalog.Name(serviceID)); o != nil {
+		for _, p := range o.Plans {
+			if p.ID != planID {
+				continue
+			}
+			decision := view.Decide(p)
+			if decision.Allowed() {
+				return p, nil
+			}
+			reason = hidden(p, decision)
+		}
+	}
+	return catalog.Plan{}, &Refusal{
+		Description: fmt.Sprintf("this catalog has no plan %.255q under the offering %.255q; fetch the catalog again, or ask the platform team for access", planID, serviceID),
+		Reason:      reason,
+	}
+}
+
+func hidden(p catalog.Plan, d filters.Decision) string {
+	return fmt.Sprintf("%s is hidden: %s", p, d.Reason())
+}
+
+// Endpoint returns the address that an instance stands for today.
+func Endpoint(view filters.View, in *store.Instance) (catalog.Endpoint, error) {
+	o := view.Offering(in.App)
+	if o == nil {
+		return catalog.Endpoint{}, withdrawn(in, "there is no app "+in.App)
+	}
+	plan, listed := o.Plan(in.Plan)
+	if !listed {
+		return catalog.Endpoint{}, withdrawn(in, fmt.Sprintf("%s has no plan %s", in.App, in.Plan))
+	}
+	if decision := view.Decide(plan); !decision.Allowed() {
+		return catalog.Endpoint{}, withdrawn(in, hidden(plan, decision))
+	}
+
+	app := o.AppFor(ConsumerOf(in))
+	if e, found := app.Endpoint(in.Plan); found {
+		return e, nil
+	}
+	var usable []string
+	for _, p := range o.Plans {
+		if _, found := app.Endpoint(p.Name); found && view.Decide(p).Allowed() {
+			usable = append(usable, p.Name)
+		}
+	}
+	return catalog.Endpoint{}, &Refusal{
+		Description: fmt.Sprintf("%s is moving between clusters, and the side that serves this consumer has no plan %q; the plans that it can use are %q", in.App, in.Plan, usable),
+	}
+}
+
+// ConsumerOf returns who has the dependency that an instance stands for.
+func ConsumerOf(in *store.Instance) catalog.Consumer {
+	return catalog.Consumer{Namespace: in.Namespace, Name: in.Parameters.Consumer}
+}
+
+func withdrawn(in *store.Instance, reason string) error {
+	return &Refusal{
+		Description: fmt.Sprintf("%s/%s is no longer in this catalog; ask the platform team for access, or delete the instance", in.App, in.Plan),
+		Reason:      reason,
+	}
+}
+
+// Check says whether an instance could be bound today.
+func Check(view filters.View, in *store.Instance) error {
+	_, err := Endpoint(view, in)
+	return err
+}
+
+// Bind returns today's credentials for an instance, or a *Refusal.
+func (s *Snapshot) Bind(view filters.View, in *store.Instance, _ osb.BindParameters) (bindings.Binding, error) {
+	e, err := Endpoint(view, in)
+	if err != nil {
+		return bindings.Binding{}, err
+	}
+	return bindings.New(e, s.CA)
+}

@@ -1,0 +1,143 @@
+// Package boltstore keeps the broker's records in one bbolt file.
+package boltstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/depbroker/depbroker/internal/durable"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// FileName is the store's name in the data folder.
+const FileName = "store.db"
+
+// Store is a store.Store.
+type Store struct {
+	db *bolt.DB
+
+	writes  chan *write
+	closing chan struct{}
+	writer  sync.WaitGroup
+
+	mu    sync.Mutex
+	count store.Count // counted on opening, so that no write pays for a counter's page
+}
+
+// Open opens the store in dir, and first makes both if they are missing.
+func Open(dir string) (*Store, error) {
+	path := filepath.Join(dir, FileName)
+	s, err := open(path)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s is in use by another broker; stop that one, or pass another --data-dir", dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	s.writer.Go(s.writeLoop)
+	return s, nil
+}
+
+func open(path string) (*Store, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, writes: make(chan *write), closing: make(chan struct{})}
+	if err := db.View(s.survey); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// create makes the file appear whole, so that one with no format is known to be
+// damaged, and not merely new.
+func create(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return durable.Create(path, func(f *os.File) error {
+		db, err := bolt.Open(f.Name(), 0o600, nil)
+		if err != nil {
+			return err
+		}
+		return errors.Join(db.Update(writeFormat), db.Close())
+	})
+}
+
+func (s *Store) survey(tx *bolt.Tx) error {
+	if err := checkFormat(tx); err != nil {
+		return err
+	}
+	return tx.Bucket(recordsBucket).ForEach(func(key, _ []byte) error {
+		if isInstance(key) {
+			s.count.Instances++
+		} else {
+			s.count.Bindings++
+		}
+		return nil
+	})
+}
+
+// Get implements store.Store.
+func (s *Store) Get(_ context.Context, ref store.Ref) (state store.State, err error) {
+	err = s.db.View(func(tx *bolt.Tx) error {
+		state, err = read(tx.Bucket(recordsBucket), ref)
+		return err
+	})
+	return state, err
+}
+
+// Count implements store.Store.
+func (s *Store) Count(context.Context) (store.Count, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.count, nil
+}
+
+// ClaimSeed implements store.Store.
+func (s *Store) ClaimSeed(_ context.Context, seed string) error {
+	tx, err := s.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	meta := tx.Bucket(metaBucket)
+	switch stored := meta.Get(seedKey); {
+	case stored == nil:
+		if err := meta.Put(seedKey, []byte(seed)); err != nil {
+			return err
+		}
+		return tx.Commit()
+	case string(stored) != seed:
+		return &store.SeedError{Stored: string(stored), Given: seed}
+	}
+	return nil
+}
+
+// Close finishes the writes that have begun, and refuses the rest.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	select {
+	case <-s.closing:
+	default:
+		close(s.closing)
+	}
+	s.mu.Unlock()
+	s.writer.Wait()
+	return s.db.Close()
+}

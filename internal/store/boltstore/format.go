@@ -1,0 +1,116 @@
+package boltstore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// Format 1 has two buckets:
+//
+//	meta     "format" → "1", "seed" → the seed of ids
+//	records  base 0x00 instance 0xff          → store.Instance
+//	         base 0x00 instance 0xff binding  → store.Binding
+//
+// Ids are UTF-8, which never has 0xff, so an instance's bindings directly follow
+// it. A record is the CRC-32C of its key and JSON, then the JSON: bbolt itself
+// has no checksum on data.
+const format = 1
+
+var (
+	metaBucket    = []byte("meta")
+	recordsBucket = []byte("records")
+	formatKey     = []byte("format")
+	seedKey       = []byte("seed")
+)
+
+var errDamaged = errors.New("the store is damaged")
+
+func writeFormat(tx *bolt.Tx) error {
+	if _, err := tx.CreateBucket(recordsBucket); err != nil {
+		return err
+	}
+	meta, err := tx.CreateBucket(metaBucket)
+	if err != nil {
+		return err
+	}
+	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
+}
+
+func checkFormat(tx *bolt.Tx) error {
+	found := 0
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		found, _ = strconv.Atoi(string(meta.Get(formatKey)))
+	}
+	switch {
+	case found > format:
+		return fmt.Errorf("the store has format %d, and this build reads up to %d; run a newer depbroker", found, format)
+	case found != format || tx.Bucket(recordsBucket) == nil:
+		return fmt.Errorf("%w, or is not depbroker's: it has no format version", errDamaged)
+	}
+	return nil
+}
+
+const idEnd = 0xff
+
+// recordKey names a binding, or with "" its instance.
+func recordKey(k store.Key, binding string) []byte {
+	key := make([]byte, 0, len(k.Base)+len(k.Instance)+len(binding)+2)
+	key = append(append(key, k.Base...), 0)
+	key = append(append(key, k.Instance...), idEnd)
+	return append(key, binding...)
+}
+
+func isInstance(key []byte) bool { return bytes.HasSuffix(key, []byte{idEnd}) }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(key, text []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, text)
+}
+
+type record interface{ store.Instance | store.Binding }
+
+func put[T record](records *bolt.Bucket, key []byte, r *T) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	value := binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size+len(text)), checksum(key, text))
+	return records.Put(key, append(value, text...))
+}
+
+// decode returns nil for an absent value.
+func decode[T record](key, value []byte) (r *T, err error) {
+	if value == nil {
+		return r, nil
+	}
+	if len(value) < crc32.Size || binary.BigEndian.Uint32(value) != checksum(key, value[crc32.Size:]) {
+		return nil, fmt.Errorf("%w: the record %q fails its checksum", errDamaged, key)
+	}
+	r = new(T)
+	return r, json.Unmarshal(value[crc32.Size:], r)
+}
+
+func get[T record](records *bolt.Bucket, key []byte) (*T, error) {
+	return decode[T](key, records.Get(key))
+}
+
+func read(records *bolt.Bucket, ref store.Ref) (s store.State, err error) {
+	s.Instance, err = get[store.Instance](records, recordKey(ref.Key, ""))
+	if err == nil && ref.Binding != "" {
+		s.Binding, err = get[store.Binding](records, recordKey(ref.Key, ref.Binding))
+	}
+	if err == nil && ref.Predecessor != "" {
+		s.Predecessor, err = get[store.Binding](records, recordKey(ref.Key, ref.Predecessor))
+	}
+	return s, err
+}

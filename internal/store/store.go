@@ -1,0 +1,85 @@
+// Package store says how instances and bindings are kept. The packages below it
+// keep them, and storetest holds each of those to the same behaviour.
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/internal/osb"
+)
+
+// A Store keeps what the broker has acknowledged.
+type Store interface {
+	// Get reads what ref names, as of one moment.
+	Get(ctx context.Context, ref Ref) (State, error)
+
+	// Update reads what ref names and stores what change makes of it, as one
+	// atomic step. It returns once the state that change saw, and the one that
+	// it made, are on disk. An error from change is returned, and stores nothing.
+	Update(ctx context.Context, ref Ref, change Change) error
+
+	// Count returns the number of instances and bindings.
+	Count(ctx context.Context) (Count, error)
+
+	// ClaimSeed remembers the seed of a new store's ids. After that it returns
+	// a *SeedError for any other.
+	ClaimSeed(ctx context.Context, seed string) error
+
+	Close() error
+}
+
+// A Key names an instance.
+type Key struct {
+	Base     string // the namespace in the base URL, or "" for /
+	Instance string
+}
+
+// A Ref names all that one request touches. The ids of bindings may be empty.
+type Ref struct {
+	Key
+	Binding     string
+	Predecessor string
+}
+
+// State is what a Ref names. What does not exist is nil.
+type State struct {
+	Instance    *Instance
+	Binding     *Binding
+	Predecessor *Binding // is never written
+}
+
+// A Change returns the next state: a new pointer to write a record, nil to
+// delete it, and the same pointer to leave it. An instance takes its bindings
+// with it. Other writers wait for a Change, so it must not block.
+type Change func(State) (State, error)
+
+// An Instance is one dependency: this consumer uses that plan. Its JSON is part
+// of the stores' formats.
+type Instance struct {
+	// Namespace is the base URL's, or on / the one in the request's context.
+	Namespace  string                 `json:"namespace,omitempty"`
+	Name       string                 `json:"name,omitempty"` // the platform's instance_name
+	App        string                 `json:"app"`
+	Plan       string                 `json:"plan"`
+	Parameters osb.InstanceParameters `json:"parameters,omitzero"`
+}
+
+// A Binding is one delivery of an instance's endpoint. Its JSON is part of the
+// stores' formats.
+type Binding struct {
+	Parameters  osb.BindParameters `json:"parameters,omitzero"`
+	Predecessor string             `json:"predecessor,omitempty"` // the binding that it was rotated from
+	Delivered   bindings.Binding   `json:"delivered"`             // what the consumer was last given
+}
+
+// Count is a number of records.
+type Count struct{ Instances, Bindings int }
+
+// SeedError refuses a seed that would change the ids that platforms hold.
+type SeedError struct{ Stored, Given string }
+
+func (e *SeedError) Error() string {
+	return fmt.Sprintf("the store's ids come from the seed %q, not %q; pass --id-seed %q, or start a new store", e.Stored, e.Given, e.Stored)
+}
