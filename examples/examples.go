@@ -1,0 +1,14 @@
+// Package examples holds the small platform that `depbroker serve --example`
+// serves, so that the binary can be tried from any folder.
+package examples
+
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed manifests/*.yaml
+var manifests embed.FS
+
+// Manifests holds the example's files, in the folder "manifests".
+var Manifests fs.FS = manifests
