@@ -1,0 +1,82 @@
+// Package v1 holds the Go types of the kinds in depbroker.dev/v1. They are the
+// one list of those kinds' fields: the manifest reader refuses any other.
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The API group, and the apiVersion of the kinds in this package.
+const (
+	Group      = "depbroker.dev"
+	APIVersion = Group + "/v1"
+)
+
+// An App is something that other apps can depend on.
+type App struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec AppSpec `json:"spec"`
+}
+
+// AppSpec says where an app listens, and to whom it may be offered.
+type AppSpec struct {
+	// Description is shown in the catalog.
+	Description string `json:"description,omitempty"`
+	// Scope is Cluster (the default), Granted (only where a policy grants the
+	// app) or Namespace (only in its own namespace).
+	Scope string `json:"scope,omitempty"`
+	// Free is what the app's plans say of their cost. The default is true.
+	Free *bool `json:"free,omitempty"`
+	// Dependencies names the apps that this one cannot run without.
+	Dependencies []string `json:"dependencies,omitempty"`
+	// OptionalDependencies names the apps that this one uses if they exist.
+	OptionalDependencies []string `json:"optionalDependencies,omitempty"`
+	// Deployments are the parts of the app, each on its own host.
+	Deployments []Deployment `json:"deployments,omitempty"`
+	// Remote marks an app that runs in another cluster.
+	Remote *Remote `json:"remote,omitempty"`
+}
+
+// A Deployment is one part of an app.
+type Deployment struct {
+	// Name is a DNS label, and the name of the public plan.
+	Name string `json:"name"`
+	// Service is the Kubernetes Service. The default is <app>-<deployment>.
+	Service string `json:"service,omitempty"`
+	// Hostname is a DNS name or an IP address. The default is
+	// <service>.<namespace>.svc; a remote app has no default.
+	Hostname string `json:"hostname,omitempty"`
+	// Public is offered as the plan <deployment>.
+	Public *Ports `json:"public,omitempty"`
+	// Private is offered as the plan <deployment>.private.
+	Private *Ports `json:"private,omitempty"`
+}
+
+// A Port is a TCP port, from 1 to 65535.
+type Port int32
+
+// Ports are where one side of a deployment listens.
+type Ports struct {
+	// Port speaks plain HTTP.
+	Port Port `json:"port,omitempty"`
+	// TLSPort speaks HTTPS, and is preferred to Port.
+	TLSPort Port `json:"tlsPort,omitempty"`
+	// H2CPort speaks HTTP/2 without TLS. It is never chosen for a URI.
+	H2CPort Port `json:"h2cPort,omitempty"`
+	// H2CTLSPort speaks HTTP/2 with TLS. It is never chosen for a URI.
+	H2CTLSPort Port `json:"h2cTLSPort,omitempty"`
+	// APIPaths are the path prefixes served. They are never part of a URI.
+	APIPaths []string `json:"apiPaths,omitempty"`
+	// Authenticated says that callers must send a token. The default is false
+	// in this cluster and true for a remote app.
+	Authenticated *bool `json:"authenticated,omitempty"`
+}
+
+// Remote says where a remote app runs, and who uses it.
+type Remote struct {
+	// Cluster names the other cluster, for people to read.
+	Cluster string `json:"cluster,omitempty"`
+	// Serves lists the consumers that get this app in place of the local one of
+	// the same name: app, namespace/app, or * for all.
+	Serves []string `json:"serves,omitempty"`
+}

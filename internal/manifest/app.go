@@ -1,0 +1,43 @@
+package manifest
+
+import (
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+)
+
+func readApp(d *decoder, into *Set) {
+	meta, spec := decodeObject[v1.AppSpec](d)
+	d.refuseAnnotations(meta)
+	if d.isBlank("spec.scope") {
+		d.failf("spec.scope", blankScope)
+	}
+	if d.isBlank("spec.remote") {
+		// Kubernetes would drop it, and the app would pass for a local one.
+		d.failf("spec.remote", "is empty; write remote: {} for an app in another cluster, or remove the field")
+	}
+
+	a := newApp(d, meta, into)
+	a.app.Description = spec.Description
+	a.app.Scope = catalog.Scope(spec.Scope)
+	a.app.Paid = spec.Free != nil && !*spec.Free
+	a.setDependencies(spec.Dependencies, spec.OptionalDependencies)
+	if spec.Remote != nil {
+		a.app.Remote = &catalog.Remote{Cluster: spec.Remote.Cluster, Serves: spec.Remote.Serves}
+	}
+	for _, deployment := range spec.Deployments {
+		a.app.Deployments = append(a.app.Deployments, catalog.Deployment{
+			Name: deployment.Name, Service: deployment.Service, Hostname: deployment.Hostname,
+			Public: appPorts(deployment.Public), Private: appPorts(deployment.Private),
+		})
+	}
+}
+
+func appPorts(p *v1.Ports) *catalog.Ports {
+	if p == nil {
+		return nil
+	}
+	return &catalog.Ports{
+		Port: int(p.Port), TLSPort: int(p.TLSPort), H2CPort: int(p.H2CPort), H2CTLSPort: int(p.H2CTLSPort),
+		APIPaths: p.APIPaths, Authenticated: p.Authenticated,
+	}
+}

@@ -1,0 +1,122 @@
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const (
+	clowderAPIVersion    = "cloud.redhat.com/v1alpha1"
+	clowdEnvironmentKind = "ClowdEnvironment"
+)
+
+// What Clowder's apps listen on where no ClowdEnvironment says otherwise.
+const (
+	defaultPort        = 8000
+	defaultPrivatePort = 10000
+)
+
+const skipped = "skipped: it is for the environment %.100q, and this broker serves %.100q"
+
+// An Environment is a ClowdEnvironment, or the defaults that stand in for one.
+type Environment struct {
+	// Object's Name is "" where envName is not to be checked.
+	*Object
+	TargetNamespace string
+
+	web       webConfig
+	anyName   bool // its name is a parameter, so it is whichever the broker serves
+	inDoubt   bool // an error elsewhere may have cost it some of its settings
+	undecided bool // there are several to choose from
+}
+
+// clowderPorts are one set of ports. As in Clowder, 0 is the same as none.
+type clowderPorts struct {
+	Port           int `json:"port"`
+	PrivatePort    int `json:"privatePort"`
+	H2CPort        int `json:"h2cPort"`
+	H2CPrivatePort int `json:"h2cPrivatePort"`
+}
+
+// or fills the gaps in p from other.
+func (p clowderPorts) or(other clowderPorts) clowderPorts {
+	return clowderPorts{
+		cmp.Or(p.Port, other.Port), cmp.Or(p.PrivatePort, other.PrivatePort),
+		cmp.Or(p.H2CPort, other.H2CPort), cmp.Or(p.H2CPrivatePort, other.H2CPrivatePort),
+	}
+}
+
+// webConfig is an environment's providers.web, or a remoteEnvironment.
+type webConfig struct {
+	clowderPorts
+	TLS struct {
+		clowderPorts
+		Enabled bool `json:"enabled"`
+	} `json:"tls"`
+}
+
+func (w webConfig) hasTLSPorts() bool { return w.TLS.Port != 0 && w.TLS.PrivatePort != 0 }
+
+type clowdEnvironmentSpec struct {
+	TargetNamespace string `json:"targetNamespace"`
+	Providers       struct {
+		Web webConfig `json:"web"`
+	} `json:"providers"`
+}
+
+func readClowdEnvironment(d *decoder, into *Set) {
+	meta, spec := decodeObject[clowdEnvironmentSpec](d)
+	d.refuseAnnotations(meta)
+	env := &Environment{Object: d.Object, web: spec.Providers.Web, anyName: d.anyEnvironment}
+	if spec.TargetNamespace != "" {
+		d.requireLabel("spec.targetNamespace", spec.TargetNamespace)
+	}
+	if !d.failed("spec.targetNamespace") {
+		env.TargetNamespace = spec.TargetNamespace
+	}
+	if d.Errors == nil && env.web.TLS.Enabled && !env.web.hasTLSPorts() {
+		d.warnf("spec.providers.web.tls", "is enabled, but ClowdApps get no TLS until both port and privatePort are set")
+	}
+	into.Environments = append(into.Environments, env)
+}
+
+// Environment picks the one that the broker serves: the one of that name or,
+// with "", the only one in s. After an error it still returns one, so that
+// the apps can be checked too.
+func (s *Set) Environment(name string) (*Environment, Findings) {
+	var found Findings
+	var candidates []*Environment
+	for _, e := range s.Environments {
+		if name == "" || e.Name == name || e.anyName || e.failed("metadata.name") {
+			found.Add(e.Findings)
+			candidates = append(candidates, e)
+		} else {
+			found.Notices = append(found.Notices, e.Problemf("metadata.name", skipped, e.Name, name))
+		}
+	}
+	env := Environment{Object: &Object{Name: name}, inDoubt: s.Errors != nil}
+	switch len(candidates) {
+	case 0:
+	case 1:
+		env = *candidates[0]
+		env.inDoubt = env.Errors != nil
+		if name == "" && !env.failed("metadata.name") {
+			name = cmp.Or(env.Name, "default")
+		}
+		env.Object = &Object{Origin: env.Origin, Name: name}
+	default:
+		var places []string
+		for _, e := range candidates {
+			places = append(places, e.Origin.String())
+		}
+		remedy := "remove or --exclude all but one"
+		if name == "" && slices.ContainsFunc(candidates, func(e *Environment) bool { return e.Name != candidates[0].Name }) {
+			remedy = "choose one with --environment"
+		}
+		found.Errors = append(found.Errors, candidates[1].Problemf("metadata.name", "a broker serves one environment, and there are %d (%s); %s", len(places), strings.Join(places, ", "), remedy))
+		env.inDoubt, env.undecided = true, name == ""
+	}
+	env.web.clowderPorts = env.web.or(clowderPorts{Port: defaultPort, PrivatePort: defaultPrivatePort})
+	return &env, found
+}

@@ -1,0 +1,75 @@
+package manifest
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The limits on one file.
+const (
+	MaxFileSize  = 64 << 20 // bytes
+	MaxExpansion = 16 << 20 // bytes that aliases and Template parameters may add
+	MaxDepth     = 200      // mappings and lists inside each other
+	MaxProblems  = 1000     // errors reported, after which the rest is not read
+)
+
+// nodeSize is what a value counts for on top of its text, so that a great many
+// empty values also reach MaxExpansion.
+const nodeSize = 16
+
+// ErrTooLarge refuses a file over MaxFileSize.
+var ErrTooLarge = fmt.Errorf("the file is over the size limit of %d MiB; split it, or skip it with --exclude", MaxFileSize>>20)
+
+var (
+	errTooDeep    = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
+	errAliases    = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+	errParameters = fmt.Errorf("parameters grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+)
+
+// A budget counts the bytes that expansion has added to one file.
+type budget struct{ spent int }
+
+func (b *budget) spend(bytes int) bool {
+	b.spent += bytes
+	return !b.exhausted()
+}
+
+func (b *budget) exhausted() bool { return b.spent > MaxExpansion }
+
+// An extent is how large a node is once its aliases are expanded.
+type extent struct{ size, depth int }
+
+// A gauge holds a document to the limits without expanding it. Whatever it
+// passes can be walked with no further checks.
+type gauge struct {
+	budget  *budget
+	anchors map[*yaml.Node]extent
+}
+
+func (g *gauge) measure(n *yaml.Node, level int) (extent, *lineError) {
+	e := extent{size: nodeSize + len(n.Value)}
+	if n.Kind == yaml.AliasNode {
+		var complete bool
+		if e, complete = g.anchors[n.Alias]; !complete {
+			return e, &lineError{n.Line, fmt.Errorf("the alias *%s is inside its own anchor, so it never ends", n.Value)}
+		}
+		if !g.budget.spend(e.size) {
+			return e, &lineError{n.Line, errAliases}
+		}
+	}
+	if level+e.depth > MaxDepth {
+		return e, &lineError{n.Line, errTooDeep}
+	}
+	for _, child := range n.Content {
+		inner, err := g.measure(child, level+1)
+		if err != nil {
+			return e, err
+		}
+		e = extent{e.size + inner.size, max(e.depth, inner.depth+1)}
+	}
+	if n.Anchor != "" {
+		g.anchors[n] = e
+	}
+	return e, nil
+}

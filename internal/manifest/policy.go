@@ -1,0 +1,58 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/depbroker/depbroker/filters"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+)
+
+// A Policy is a CatalogPolicy.
+type Policy struct {
+	*Object
+	Spec filters.Policy
+}
+
+func readPolicy(d *decoder, into *Set) {
+	meta, spec := decodeObject[*v1.CatalogPolicySpec](d)
+	d.refuseAnnotations(meta)
+	if spec == nil {
+		d.failf("spec", "is required; give it a whitelist, a blacklist or a grant")
+		spec = &v1.CatalogPolicySpec{}
+	}
+	for _, field := range d.blank {
+		// The other parts of the entry would match more on their own.
+		if strings.HasPrefix(field, "spec.") && strings.HasSuffix(field, "].labels") {
+			d.failf(field, "is empty; write a selector, such as tier=core")
+		}
+	}
+	policy := filters.Policy{
+		Name: d.Name, Origin: d.Origin, Namespaces: spec.Namespaces,
+		Whitelist: d.entries("spec.whitelist", spec.Whitelist),
+		Blacklist: d.entries("spec.blacklist", spec.Blacklist),
+		Grant:     d.entries("spec.grant", spec.Grant),
+	}
+	d.Errors = append(d.Errors, d.fresh(policy.Validate())...)
+	if d.Errors == nil && spec.Whitelist == nil && spec.Blacklist == nil && spec.Grant == nil {
+		d.warnf("spec", "has no whitelist, blacklist or grant, so the policy does nothing")
+	}
+	if d.Errors == nil && meta.Namespace != "" && spec.Namespaces == nil {
+		d.warnf("metadata.namespace", "is ignored, so this policy shapes the shared catalog; remove it, or set spec.namespaces")
+	}
+	into.Policies = append(into.Policies, &Policy{Object: d.Object, Spec: policy})
+}
+
+func (d *decoder) entries(field string, list []v1.Entry) []filters.Entry {
+	if list == nil {
+		return nil
+	}
+	entries := make([]filters.Entry, len(list))
+	for i, e := range list {
+		entries[i] = filters.Entry{
+			Pattern: e.Pattern, Labels: e.Selector.Labels, ServiceClass: e.Selector.ServiceClass, ServicePlan: e.Selector.ServicePlan,
+			Line: d.line(fmt.Sprintf("%s[%d]", field, i)),
+		}
+	}
+	return entries
+}

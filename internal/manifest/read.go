@@ -1,0 +1,218 @@
+// Package manifest reads the files that declare apps and policies: our own
+// kinds and Clowder's, alone or in Lists and OpenShift Templates. It does no I/O.
+//
+// Reading has two steps, because an app's ports may depend on another file.
+// Set.Read turns bytes into small typed objects; then App.Resolve places each in
+// the environment, and gives a catalog.App.
+//
+// To add a kind, write its reader in a file of its own and list it in kinds.
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+// A Set is the objects of any number of files.
+type Set struct {
+	Apps         []*App
+	Policies     []*Policy
+	Sources      []*Source
+	Environments []*Environment
+	// Findings are those that belong to no object, such as a syntax error.
+	Findings
+}
+
+// Privileged lists the objects that only the operator may declare.
+func (s *Set) Privileged() (all []*Object) {
+	for _, p := range s.Policies {
+		all = append(all, p.Object)
+	}
+	for _, source := range s.Sources {
+		all = append(all, source.Object)
+	}
+	for _, e := range s.Environments {
+		all = append(all, e.Object)
+	}
+	return all
+}
+
+type kind struct {
+	apiVersion string
+	read       func(*decoder, *Set)
+}
+
+const policyKind = "CatalogPolicy"
+
+var kinds = map[string]kind{
+	"App":                {v1.APIVersion, readApp},
+	policyKind:           {v1.APIVersion, readPolicy},
+	"Source":             {v1.APIVersion, readSource},
+	"ClowdApp":           {clowderAPIVersion, readClowdApp},
+	"ClowdAppRef":        {clowderAPIVersion, readClowdAppRef},
+	clowdEnvironmentKind: {clowderAPIVersion, readClowdEnvironment},
+}
+
+// Read adds the objects in one file's bytes, with params for its Templates. It
+// reports whether the file holds anything but comments and empty documents.
+func (s *Set) Read(file string, data []byte, params map[string]string) (hasContent bool) {
+	r := &reader{set: s, file: file, params: params}
+	text, err := toText(data)
+	if err != nil {
+		r.failf(err.line, "", "", "%v", err.err)
+		return true
+	}
+	for line, document := range documents(text) {
+		hasContent = true
+		if r.readDocument(document, line-1); r.stopped() {
+			break
+		}
+	}
+	switch {
+	case r.problems >= MaxProblems:
+		r.failf(0, "", "", "reading stopped at the limit of %d errors in one file", MaxProblems)
+	case r.budget.exhausted() && r.problems == 0:
+		r.failf(0, "", "", "%v", errParameters)
+	}
+	return hasContent
+}
+
+// A reader reads one file.
+type reader struct {
+	set      *Set
+	file     string
+	params   map[string]string
+	budget   budget
+	problems int
+}
+
+func (r *reader) stopped() bool { return r.problems >= MaxProblems || r.budget.exhausted() }
+
+func (r *reader) origin(line int, object string) catalog.Origin {
+	return catalog.Origin{File: r.file, Line: line, Object: object}
+}
+
+func (r *reader) failf(line int, object, field, format string, args ...any) {
+	r.problems++
+	r.set.Errors.Addf(r.origin(line, object), field, format, args...)
+}
+
+func (r *reader) readDocument(text string, linesBefore int) {
+	nodes, err := parse(text)
+	g := gauge{budget: &r.budget, anchors: map[*yaml.Node]extent{}}
+	for _, n := range nodes {
+		if _, err = g.measure(n, 0); err != nil {
+			break
+		}
+		eachNode(n, func(n *yaml.Node) { n.Line += linesBefore })
+		if n.Kind == yaml.SequenceNode {
+			r.warnOfBareList(n)
+		}
+		r.readObject(n, typeMeta{}, nil)
+	}
+	if err != nil {
+		r.failf(err.line+linesBefore, "", "", "%v", err.err)
+	}
+}
+
+func (r *reader) warnOfBareList(list *yaml.Node) {
+	for _, item := range list.Content {
+		top := members(item)
+		if k, ok := kinds[find(top, "kind").text()]; ok && k.apiVersion == find(top, "apiVersion").text() {
+			r.set.Warnings.Addf(r.origin(item.Line, ""), "", "manifests in a bare list are ignored; make them the items of a kind: List, or separate them with ---")
+			return
+		}
+	}
+}
+
+type typeMeta struct{ apiVersion, kind string }
+
+func (t typeMeta) group() string {
+	group, _, _ := strings.Cut(t.apiVersion, "/")
+	return group
+}
+
+// readObject reads n if it is of a kind that matters. The items of a typed list
+// may leave their type to be implied.
+func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
+	top := members(n)
+	if top == nil || r.stopped() {
+		return
+	}
+	apiVersion, kindName := find(top, "apiVersion"), find(top, "kind")
+	is := typeMeta{cmp.Or(apiVersion.text(), implied.apiVersion), cmp.Or(kindName.text(), implied.kind)}
+	if t != nil {
+		is = typeMeta{t.expand(is.apiVersion).text, t.expand(is.kind).text}
+	}
+	name := find(members(find(top, "metadata").value), "name").text()
+	object := strings.TrimSpace(printable(is.kind) + " " + printable(name))
+
+	k, known := kinds[is.kind]
+	itemKind, isList := strings.CutSuffix(is.kind, "List")
+	ours := strings.Contains(strings.ToLower(is.group()), "depbroker")
+	switch {
+	case apiVersion.repeated != 0 || kindName.repeated != 0:
+		m := kindName
+		if m.repeated == 0 {
+			m = apiVersion
+		}
+		r.failf(m.repeated, object, m.key, "%s, or put --- between two objects", m.repetition())
+	case known && is.apiVersion == k.apiVersion:
+		d := &decoder{
+			Object: &Object{Origin: r.origin(n.Line, object), lines: map[string]int{}},
+			kind:   is.kind, node: n, template: t, strict: ours,
+		}
+		k.read(d, r.set)
+		r.problems += len(d.Errors)
+	case isList && (itemKind == "" || itemKind == "Template" || kinds[itemKind].read != nil):
+		implied = typeMeta{}
+		if itemKind != "" {
+			implied = typeMeta{is.apiVersion, itemKind}
+		}
+		r.readList(top, object, implied, t)
+	case is.kind == "Template" && slices.Contains([]string{"", "v1", "template.openshift.io"}, is.group()):
+		r.readTemplate(top, object)
+	case strings.EqualFold(is.kind, policyKind) && !ours:
+		r.failf(cmp.Or(apiVersion.line, n.Line), object, "apiVersion", "must be %s, not %.100q", v1.APIVersion, is.apiVersion)
+	case known && k.isMeantBy(is, ours, name):
+		r.failf(cmp.Or(apiVersion.line, n.Line), object, "apiVersion", "must be %s, not %.100q", k.apiVersion, is.apiVersion)
+	case ours:
+		ourKinds := slices.DeleteFunc(slices.Sorted(maps.Keys(kinds)), func(name string) bool { return kinds[name].apiVersion != v1.APIVersion })
+		r.failf(cmp.Or(kindName.line, n.Line), object, "kind", "unknown kind %.100q (%s has %s)%s", is.kind, v1.Group, strings.Join(ourKinds, ", "), suggest.Hint(is.kind, ourKinds))
+	}
+}
+
+// isMeantBy tells a slip in apiVersion from another project's kind of the same name.
+func (k kind) isMeantBy(is typeMeta, ours bool, name string) bool {
+	if is.apiVersion == "" || is.apiVersion == "v1" {
+		return name != ""
+	}
+	return ours || is.group() == typeMeta{apiVersion: k.apiVersion}.group()
+}
+
+func (r *reader) readList(top []member, object string, implied typeMeta, t *template) {
+	for _, item := range r.list(find(top, "items"), object) {
+		r.readObject(item, implied, t)
+	}
+}
+
+// list returns the items of a field that must be a list, or absent.
+func (r *reader) list(m member, object string) []*yaml.Node {
+	switch {
+	case m.repeated != 0:
+		r.failf(m.repeated, object, m.key, "%s", m.repetition())
+	case m.value.Kind == yaml.SequenceNode:
+		return m.value.Content
+	case m.value.Tag != nullTag:
+		r.failf(m.line, object, m.key, "must be a list, not %s", describeNode(m.value))
+	}
+	return nil
+}

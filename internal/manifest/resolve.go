@@ -1,0 +1,122 @@
+package manifest
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+// An App is an object of any kind that declares an app, before it is placed in
+// an environment and a namespace.
+type App struct {
+	*Object
+	envName string // "" fits any environment
+	app     catalog.App
+	// deployments is for the kinds whose ports depend on the environment.
+	deployments func(*Environment, *Findings) []catalog.Deployment
+}
+
+// newApp starts an app from the metadata that all kinds share.
+func newApp(d *decoder, meta metadata, into *Set) *App {
+	if d.template != nil {
+		// As in oc, a Template's labels go on each object, over its own.
+		var labels map[string]string
+		d.decodeMember(d.template.labels, "labels", 0, reflect.ValueOf(&labels).Elem())
+		if meta.Labels == nil {
+			meta.Labels = map[string]string{}
+		}
+		maps.Copy(meta.Labels, labels)
+	}
+	a := &App{Object: d.Object, app: catalog.App{Name: meta.Name, Namespace: meta.Namespace, Labels: meta.Labels, Origin: d.Origin}}
+	into.Apps = append(into.Apps, a)
+	return a
+}
+
+func (a *App) setDependencies(required, optional []string) {
+	isEmpty := func(name string) bool { return name == "" }
+	a.app.Dependencies = slices.DeleteFunc(required, isEmpty)
+	a.app.OptionalDependencies = slices.DeleteFunc(optional, isEmpty)
+}
+
+// The annotations that stand for App's fields on other projects' kinds.
+const (
+	scopeAnnotation       = annotationPrefix + "scope"
+	descriptionAnnotation = annotationPrefix + "description"
+	freeAnnotation        = annotationPrefix + "free"
+)
+
+// An unset variable must not publish an app that was meant to be kept back.
+const blankScope = "is empty; write the scope, or remove the field for Cluster"
+
+func annotationField(key string) string { return keyField("metadata.annotations", key) }
+
+func (a *App) annotate(all annotations) {
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		switch value := all[key]; key {
+		case scopeAnnotation:
+			if a.app.Scope = catalog.Scope(value); value == "" {
+				a.failf(annotationField(key), blankScope)
+			}
+		case descriptionAnnotation:
+			a.app.Description = value
+		case freeAnnotation:
+			free, ok := parseBool(value)
+			if a.app.Paid = !free; !ok {
+				a.failf(annotationField(key), `must be "true" or "false", not %.100q`, value)
+			}
+		default:
+			hint := suggest.Hint(key[len(annotationPrefix):], []string{"scope", "description", "free"})
+			a.failf(annotationField(key), "unknown annotation (%s has scope, description and free)%s", annotationPrefix, hint)
+		}
+	}
+}
+
+// refuseAnnotations is for the kinds on which ours would be silently ignored.
+func (d *decoder) refuseAnnotations(meta metadata) {
+	for _, key := range slices.Sorted(maps.Keys(meta.Annotations)) {
+		d.failf(annotationField(key), "has no meaning on a %s; remove it, and use the fields of spec", d.kind)
+	}
+}
+
+// Namespace returns the namespace that the manifest names, or "".
+func (a *App) Namespace() string { return a.app.Namespace }
+
+// Skipped reports whether a belongs to another environment, with a notice.
+func (a *App) Skipped(env *Environment) (catalog.Problem, bool) {
+	if a.envName == "" || env.Name == "" || a.envName == env.Name || a.failed("spec.envName") {
+		return catalog.Problem{}, false
+	}
+	return a.Problemf("spec.envName", skipped, a.envName, env.Name), true
+}
+
+// Resolve gives the app as it is in env and namespace. With errors, it gives
+// only as much as shows a clash of names, or nil if even that is in doubt.
+func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Findings) {
+	var found Findings
+	found.Add(a.Findings)
+	app := a.app
+	app.Namespace = namespace
+	if a.deployments != nil {
+		app.Deployments = a.deployments(env, &found)
+	}
+	found.Errors = append(found.Errors, a.fresh(app.Validate())...)
+	if env.undecided && a.envName != "" {
+		return nil, found // its namesakes may well be in other environments
+	}
+	if found.Errors == nil {
+		return &app, found
+	}
+
+	app.Deployments = nil
+	if app.Remote != nil {
+		app.Remote = &catalog.Remote{}
+	}
+	identity := []string{"metadata", "spec.scope", "spec.remote", "spec.envName"}
+	if app.Validate() != nil || slices.ContainsFunc(identity, a.failed) {
+		return nil, found
+	}
+	return &app, found
+}

@@ -1,0 +1,43 @@
+package manifest
+
+import (
+	"fmt"
+
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/names"
+)
+
+// A Source names a team's folder.
+type Source struct {
+	*Object
+	Spec v1.SourceSpec
+}
+
+func readSource(d *decoder, into *Set) {
+	meta, spec := decodeObject[v1.SourceSpec](d)
+	d.refuseAnnotations(meta)
+	if spec.Path == "" {
+		d.failf("spec.path", "is required; give the team's folder, relative to this file")
+	}
+	if spec.Namespace == "" {
+		d.failf("spec.namespace", "is required; give the namespace that the team's apps live in")
+	}
+	d.requireLabel("spec.namespace", spec.Namespace)
+	for i, name := range spec.Publishes {
+		d.requireLabel(fmt.Sprintf("spec.publishes[%d]", i), name)
+	}
+	switch scope := catalog.Scope(spec.Scope); {
+	case d.isBlank("spec.scope"):
+		d.failf("spec.scope", blankScope)
+	case scope != "" && scope != catalog.ScopeCluster && scope != catalog.ScopeGranted:
+		d.failf("spec.scope", "must be Cluster or Granted, not %.100q", scope)
+	}
+	into.Sources = append(into.Sources, &Source{Object: d.Object, Spec: spec})
+}
+
+func (o *Object) requireLabel(field, value string) {
+	if !names.IsLabel(value) {
+		o.failf(field, "%.100q is not a DNS label; %s", value, names.LabelRule)
+	}
+}

@@ -1,0 +1,223 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	nullTag   = "!!null"
+	stringTag = "!!str"
+	mergeTag  = "!!merge"
+)
+
+// parse reads one document, or several JSON values in a row. Lines count from
+// the start of text.
+//
+// JSON has a parser of its own because the YAML one refuses some of it: \/,
+// surrogate pairs, long keys.
+func parse(text string) ([]*yaml.Node, *lineError) {
+	var jsonErr *lineError
+	trimmed := strings.TrimSpace(text)
+	if strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+		var nodes []*yaml.Node
+		if nodes, jsonErr = parseJSON(text); jsonErr == nil || errors.Is(jsonErr.err, errTooDeep) {
+			return nodes, jsonErr
+		}
+	}
+	nodes, err := parseYAML(text)
+	switch {
+	case err == nil:
+		return nodes, nil
+	case jsonErr != nil && strings.HasPrefix(strings.TrimLeft(trimmed, "{[ \t\n"), `"`):
+		return nil, jsonErr
+	}
+	return nil, explainYAML(text, err)
+}
+
+func parseYAML(text string) (nodes []*yaml.Node, _ error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nodes, nil
+		} else if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, document.Content...)
+	}
+}
+
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+// maxBisected is the longest document that is parsed again to place an error.
+const maxBisected = 1 << 20
+
+func explainYAML(text string, err error) *lineError {
+	parts := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	line = max(line, 1)
+	if strings.HasPrefix(parts[2], "exceeded max depth") {
+		return &lineError{line, errTooDeep}
+	}
+	if len(text) <= maxBisected {
+		// The parser gives the line where the enclosing block starts, or none.
+		// The faulty line is the first at which the text fails in this way.
+		lines := strings.SplitAfter(text, "\n")
+		line = 1 + sort.Search(len(lines)-1, func(i int) bool {
+			_, partial := parseYAML(strings.Join(lines[:i+1], ""))
+			return partial != nil && partial.Error() == err.Error()
+		})
+	}
+	remedy := "check the indentation (spaces, not tabs), quotes and brackets"
+	if strings.Contains(text, "{{ ") || strings.Contains(text, "{{-") {
+		remedy = "if this is a Helm template, render it first or skip it with --exclude"
+	}
+	return &lineError{line, fmt.Errorf("invalid YAML: %s; %s", parts[2], remedy)}
+}
+
+type jsonParser struct {
+	*json.Decoder
+	text         string
+	offset, line int
+}
+
+func parseJSON(text string) (nodes []*yaml.Node, _ *lineError) {
+	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
+	p.UseNumber()
+	for strings.TrimSpace(text[p.offset:]) != "" {
+		n, err := p.value(0)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return nil, &lineError{p.line, fmt.Errorf("invalid JSON: %w", err)}
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}
+
+func (p *jsonParser) next() (json.Token, error) {
+	token, err := p.Token()
+	end := int(p.InputOffset())
+	p.line += strings.Count(p.text[p.offset:end], "\n")
+	p.offset = end
+	return token, err
+}
+
+func (p *jsonParser) value(level int) (*yaml.Node, error) {
+	if level > MaxDepth {
+		return nil, errTooDeep
+	}
+	token, err := p.next()
+	if err != nil {
+		return nil, err
+	}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
+	switch token := token.(type) {
+	case nil:
+		n.Tag = nullTag
+	case string:
+		n.Value, n.Style = token, yaml.DoubleQuotedStyle
+	case json.Delim:
+		if n.Kind = yaml.SequenceNode; token == '{' {
+			n.Kind = yaml.MappingNode
+		}
+		for p.More() {
+			child, err := p.value(level + 1)
+			if err != nil {
+				return nil, err
+			}
+			n.Content = append(n.Content, child)
+		}
+		_, err = p.next()
+	default:
+		n.Value = fmt.Sprint(token)
+	}
+	return n, err
+}
+
+// eachNode calls visit on n and all that is written inside it.
+func eachNode(n *yaml.Node, visit func(*yaml.Node)) {
+	visit(n)
+	for _, child := range n.Content {
+		eachNode(child, visit)
+	}
+}
+
+func unalias(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+
+// A member is one key of a mapping.
+type member struct {
+	key      string
+	line     int
+	value    *yaml.Node
+	repeated int // the line on which the key is written again, or 0
+}
+
+func (m member) repetition() string {
+	return fmt.Sprintf("is written twice, on lines %d and %d; keep one", m.line, m.repeated)
+}
+
+// members lists the keys of a mapping, with those that it merges in by "<<".
+// For any other node it lists none.
+func members(n *yaml.Node) []member {
+	if n = unalias(n); n.Kind != yaml.MappingNode {
+		return nil
+	}
+	all := make([]member, 0, len(n.Content)/2)
+	index := map[string]int{}
+	var merged []*yaml.Node
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key, value := unalias(n.Content[i]), unalias(n.Content[i+1])
+		at, seen := index[key.Value]
+		switch {
+		case key.Tag == mergeTag && value.Kind == yaml.MappingNode:
+			merged = append(merged, value)
+		case key.Tag == mergeTag && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case seen:
+			all[at].repeated = key.Line
+		default:
+			index[key.Value] = len(all)
+			all = append(all, member{key: key.Value, line: key.Line, value: value})
+		}
+	}
+	for _, other := range merged {
+		for _, m := range members(other) {
+			if _, seen := index[m.key]; !seen {
+				index[m.key] = len(all)
+				all = append(all, m)
+			}
+		}
+	}
+	return all
+}
+
+// find returns a key's member. One that is absent has a null value and line 0.
+func find(all []member, key string) member {
+	for _, m := range all {
+		if m.key == key {
+			return m
+		}
+	}
+	return member{key: key, value: &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}}
+}
+
+// text gives a scalar as it is written, and "" for null or a collection.
+func (m member) text() string {
+	if m.value.Tag == nullTag {
+		return ""
+	}
+	return m.value.Value
+}
