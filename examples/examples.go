@@ -10,5 +10,5 @@ import (
 //go:embed manifests/*.yaml
 var manifests embed.FS
 
-// Manifests holds the example's files, in the folder "manifests".
-var Manifests fs.FS = manifests
+// Manifests holds the example's files, at its root.
+var Manifests, _ = fs.Sub(manifests, "manifests") // it fails only for a malformed name

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/client"
+	"github.com/depbroker/depbroker/internal/output"
+)
+
+func credentialsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "credentials",
+		Short: "Print a user name and password for the broker",
+		Long: `Print the user name and password of a namespace, of the admin, or by default of
+the shared catalog. It reads only the key, so it works beside a running broker.`,
+		Example: `  depbroker credentials --namespace team-a
+  depbroker credentials --namespace team-a -o service-catalog \
+    --url http://depbroker.platform.svc:8005 | kubectl apply -f -`,
+		Args: noArgs,
+	}
+	r, flags := output.Registration{Broker: output.Ref{Name: "depbroker"}}, cmd.Flags()
+	data, format := addDataFlags(cmd), outputFlag(cmd, "json", "json", "password", "service-catalog")
+	namespaceFlag(cmd, &r.Broker.Namespace, "give this namespace's credentials")
+	admin := flags.Bool("admin", false, "give the admin's credentials, which open every namespace")
+	flags.StringVar(&r.URL, "url", "", "for service-catalog: the `URL` at which it reaches the broker")
+	flags.Var(label(&r.Broker.Name), "broker-name", "for service-catalog: name of the broker object")
+	flags.Var(label(&r.SecretNamespace), "secret-namespace", "for service-catalog: namespace of a ClusterServiceBroker's Secret")
+	flags.StringVar(&r.CAFile, "ca-bundle-file", "", "for service-catalog: PEM `file` of the CA behind an https URL")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if r.Username, err = chooseUser(cmd, r.Broker.Namespace, *admin); err != nil {
+			return err
+		}
+		if *format == "service-catalog" {
+			if r.URL, err = registrationURL(r); err != nil {
+				return err
+			}
+		}
+		if r.Password, err = data.password(r.Username); err != nil {
+			return err
+		}
+		switch *format {
+		case "service-catalog":
+			return output.ServiceCatalog(cmd.OutOrStdout(), r)
+		case "password":
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), r.Password)
+			return err
+		default:
+			return output.JSON(cmd.OutOrStdout(), struct {
+				Username string `json:"username"`
+				Password string `json:"password"`
+			}{r.Username, r.Password})
+		}
+	}
+	return cmd
+}
+
+// chooseUser lets either flag beat the other's environment variable.
+func chooseUser(cmd *cobra.Command, namespace string, admin bool) (string, error) {
+	typed := cmd.Flags().Changed
+	switch {
+	case admin && namespace != "" && typed("admin") == typed("namespace"):
+		return "", usagef("pass --namespace or --admin, not both")
+	case admin && !typed("namespace"):
+		return auth.Admin, nil
+	default:
+		return cmp.Or(namespace, auth.Cluster), nil
+	}
+}
+
+// registrationURL checks the flags of -o service-catalog, and returns the base
+// URL to register.
+func registrationURL(r output.Registration) (string, error) {
+	switch {
+	case r.Username == auth.Admin:
+		return "", usagef("service-catalog must not hold the admin's password; pass --namespace, or neither flag for a ClusterServiceBroker")
+	case r.URL == "":
+		return "", usagef("-o service-catalog needs --url, the address at which service-catalog reaches the broker")
+	case r.Username == auth.Cluster && r.SecretNamespace == "":
+		return "", usagef("a ClusterServiceBroker needs --secret-namespace for its Secret; or pass --namespace for a ServiceBroker")
+	}
+	url, err := parseURL(r.URL)
+	return client.BaseURL(url, r.Username, r.Broker.Namespace), err
+}

@@ -1,0 +1,81 @@
+// Depbroker is an Open Service Broker for the dependencies between apps.
+//
+// This package holds the commands and their flags, one file to a command. What
+// they do is in the packages that they call.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() {
+	os.Exit(run())
+}
+
+func run() int {
+	understood := false // all that fails before a command runs is wrong usage
+	root := &cobra.Command{
+		Use:   "depbroker",
+		Short: "An Open Service Broker for the dependencies between apps",
+		Long: `depbroker is an Open Service Broker for the dependencies between apps. An app
+asks for another by name, and gets the address that is right for it today.
+
+Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DIR.`,
+		Example: `  depbroker serve --example
+  depbroker bind rbac`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := readEnvironment(cmd.Flags())
+			understood = err == nil
+			return err
+		},
+	}
+	root.SetErr(os.Stderr) // now, because client.New replaces the variable
+	root.SetFlagErrorFunc(describeFlagError)
+	root.AddCommand(
+		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
+		credentialsCommand(), bindCommand(), unbindCommand(), versionCommand(),
+	)
+
+	cmd, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return 0
+	case !understood || errors.As(err, new(usageError)):
+		root.PrintErrf("depbroker: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return exitUsage
+	case errors.As(err, new(catalog.Problems)):
+		root.PrintErrln(err) // each line starts with its file, as editors expect
+		return exitFailure
+	default:
+		root.PrintErrln("depbroker:", err)
+		return exitFailure
+	}
+}
+
+// A usageError is a mistake in the command line that only the command can see.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func usagef(format string, args ...any) error {
+	return usageError(fmt.Sprintf(format, args...))
+}
+
+func logger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/broker"
+	"github.com/depbroker/depbroker/internal/output"
+	"github.com/depbroker/depbroker/internal/server"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the broker",
+		Long: `Run the broker until SIGTERM or Ctrl-C. It follows changes to the manifests,
+and keeps the last good catalog while they are broken.`,
+		Example: `  depbroker serve --example
+  depbroker serve --manifests deploy/ --listen :8005 --data-dir /var/lib/depbroker`,
+		Args: noArgs,
+	}
+	sources, data, listen := addSourceFlags(cmd), addDataFlags(cmd), defaultListen
+	cmd.Flags().Var(checked{&listen, "host:port", func(s string) error {
+		_, _, err := net.SplitHostPort(s)
+		return err
+	}}, "listen", "address to listen on; port 0 takes any free one")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		loader, err := sources.loader()
+		if err != nil {
+			return err
+		}
+		config := server.Config{
+			Listen: listen,
+			Loader: loader,
+			Broker: broker.Config{DataDir: data.dir, KeyFile: data.keyFile, CAPath: sources.caPath, Logger: logger(cmd)},
+		}
+		if sources.example {
+			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+		return server.Run(ctx, config)
+	}
+	return cmd
+}
+
+func printNextSteps(w io.Writer, url string, data *dataFlags) {
+	var keyFlags, urlFlags []string
+	if data.keyFile != "" {
+		keyFlags = []string{"--key-file", data.keyFile}
+	} else if data.dir != defaultDataDir {
+		keyFlags = []string{"--data-dir", data.dir}
+	}
+	if url != defaultURL {
+		urlFlags = []string{"--url", url}
+	}
+	self := os.Args[0]
+	bind := slices.Concat([]string{self, "bind", "rbac"}, urlFlags, keyFlags)
+	password := slices.Concat([]string{self, "credentials", "--namespace", defaultNamespace, "-o", "password"}, keyFlags)
+	fmt.Fprintf(w, `
+The example platform is at %s. In another terminal, in this folder, try:
+
+  %s
+  curl -sS -u "%s:$(%s)" -H 'X-Broker-API-Version: 2.17' %s
+
+`, url, output.Command(bind...), defaultNamespace, output.Command(password...),
+		output.Command(url+"/namespaces/"+defaultNamespace+"/v2/catalog"))
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func unbindCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "unbind APP[/PLAN]",
+		Short: "End a dependency that bind made",
+		Long: `Remove the binding and the instance that bind made with the same arguments,
+also after the app has left the catalog. Files that bind wrote stay.`,
+		Example: `  depbroker unbind rbac
+  depbroker unbind rbac/service.private --namespace shop --consumer checkout`,
+	}
+	dependency, login := addDependency(cmd), addLoginFlags(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		broker, err := login.client()
+		if err != nil {
+			return err
+		}
+		removed, err := broker.Unbind(*dependency)
+		if err != nil {
+			return err
+		}
+		outcome := "is unbound"
+		if !removed {
+			outcome = "was not bound for this namespace and consumer"
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), dependency, outcome)
+		return err
+	}
+	return cmd
+}

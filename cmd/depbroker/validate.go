@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/inspect"
+)
+
+func validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate",
+		Short: "Check manifests for errors and warnings",
+		Long: `Report every error and warning in the manifests, with its file and line.
+An error in a team's Source counts, although a broker would start despite it.`,
+		Example: `  depbroker validate --manifests deploy/ --strict`,
+		Args:    noArgs,
+	}
+	sources, format := addSourceFlags(cmd), outputFlag(cmd, "text", "text", "json")
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		loader, err := sources.loader()
+		if err != nil {
+			return err
+		}
+		findings := inspect.NewFindings(loader.Load())
+		if err := show(cmd, *format, findings); err != nil {
+			return err
+		}
+		return findings.Err(*strict)
+	}
+	return cmd
+}
