@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/depbroker/depbroker/internal/auth"
@@ -28,7 +29,7 @@ func authorize(user, base string) error {
 	switch {
 	case base != "" && !names.IsLabel(base):
 		return fail(http.StatusNotFound, "%.255q is not a namespace's name; %s", base, names.LabelRule)
-	case user == auth.Admin, user == base, user == auth.Cluster && base == "":
+	case user == auth.Admin, user == cmp.Or(base, auth.Cluster):
 		return nil
 	case user == auth.Cluster:
 		return fail(http.StatusForbidden, "the password of %s works only on the shared catalog, at /", user)

@@ -1,0 +1,118 @@
+package osb
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+)
+
+// platform has 40 apps of up to three plans, and a policy for each of the
+// namespaces n0 to n99 that hides a random choice of them.
+func platform(t *testing.T) (*catalog.Catalog, filters.Policies) {
+	t.Helper()
+	var apps []catalog.App
+	for i := range 40 {
+		app := catalog.App{Name: fmt.Sprint("app", i), Namespace: "platform", Description: `"],{<`}
+		for j := range i % 4 {
+			app.Deployments = append(app.Deployments, catalog.Deployment{Name: fmt.Sprint("d", j), Public: &catalog.Ports{Port: 80}})
+		}
+		apps = append(apps, app)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	policies := []filters.Policy{{Namespaces: []string{"twin"}, Blacklist: []filters.Entry{{Pattern: "absent"}}}}
+	for n := range 100 {
+		policy := filters.Policy{Namespaces: []string{fmt.Sprint("n", n)}}
+		for i := range 40 * 3 {
+			if random.IntN(99) < n {
+				policy.Blacklist = append(policy.Blacklist, filters.Entry{Pattern: fmt.Sprintf("app%d/d%d", i/3, i%3)})
+			}
+		}
+		policies = append(policies, policy)
+	}
+	c, err := catalog.New(catalog.Config{Apps: apps})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := filters.New(policies...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c, p
+}
+
+func TestListingIsWhatEncodingTheViewWouldGive(t *testing.T) {
+	type offering struct {
+		service
+		Plans []plan `json:"plans"`
+	}
+	c, policies := platform(t)
+	encoder, bodies := NewEncoder(c), map[string]string{}
+	for n := range 100 {
+		view := policies.View(c, fmt.Sprint("n", n))
+		offerings := []offering{}
+		for p := range view.Plans() {
+			if len(offerings) == 0 || offerings[len(offerings)-1].Name != p.Offering.Name {
+				offerings = append(offerings, offering{service: serviceOf(p.Offering)})
+			}
+			last := &offerings[len(offerings)-1]
+			last.Plans = append(last.Plans, planOf(p))
+		}
+		want, _ := json.Marshal(map[string][]offering{"services": offerings})
+
+		listing := encoder.Listing(view)
+		var got bytes.Buffer
+		if n, err := listing.WriteTo(&got); err != nil || int(n) != len(want) || listing.Size != len(want) {
+			t.Errorf("wrote %d of Size %d, want %d; err = %v", n, listing.Size, len(want), err)
+		}
+		if diff := cmp.Diff(string(want), got.String()); diff != "" {
+			t.Fatalf("n%d (-want +got):\n%s", n, diff)
+		}
+		unzip, err := gzip.NewReader(bytes.NewReader(listing.Gzipped()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if unzipped, err := io.ReadAll(unzip); err != nil || !bytes.Equal(unzipped, want) {
+			t.Errorf("n%d: the gzipped form differs; err = %v", n, err)
+		}
+		if other, seen := bodies[listing.ETag]; seen && other != string(want) {
+			t.Errorf("n%d: two listings have the ETag %s", n, listing.ETag)
+		}
+		bodies[listing.ETag] = string(want)
+	}
+}
+
+func TestNamespacesThatSeeTheSameShareOneEncoding(t *testing.T) {
+	c, policies := platform(t)
+	encoder := NewEncoder(c)
+	a, b := encoder.Listing(policies.View(c, "a")), encoder.Listing(policies.View(c, "b"))
+	if a != b {
+		t.Error("two namespaces under the same policies have a listing each")
+	}
+	if twin := encoder.Listing(policies.View(c, "twin")); &twin.Gzipped()[0] != &a.Gzipped()[0] {
+		t.Error("the same content under another policy was compressed again")
+	}
+	if again := NewEncoder(c).Listing(policies.View(c, "a")); again.ETag != a.ETag {
+		t.Error("a reload that changed nothing changed the ETag")
+	}
+}
+
+func TestGzipCacheIsBounded(t *testing.T) {
+	var cache gzipCache
+	body := make([]byte, maxGzippedBytes/4)
+	for i := range 10 {
+		cache.put(strconv.Itoa(i), body)
+	}
+	if len(cache.bodies) != 4 || cache.size != maxGzippedBytes || cache.get("9") == nil {
+		t.Errorf("%d bodies of %d bytes are kept; want 4, with the newest", len(cache.bodies), cache.size)
+	}
+}

@@ -1,0 +1,124 @@
+package boltstore
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/store/storetest"
+)
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) storetest.Opener {
+		dir := t.TempDir()
+		return func() (store.Store, error) { return Open(dir) }
+	})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustOpen(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func instance(id string) store.Ref { return store.Ref{Key: store.Key{Instance: id}} }
+
+func provision(s store.State) (store.State, error) {
+	if s.Instance == nil {
+		s.Instance = &store.Instance{App: "rbac", Plan: "api"}
+	}
+	return s, nil
+}
+
+func commits(t *testing.T, s *Store) (id int) {
+	t.Helper()
+	must(t, s.db.View(func(tx *bolt.Tx) error { id = tx.ID(); return nil }))
+	return id
+}
+
+func TestWaitingWritersShareOneSync(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := mustOpen(t, t.TempDir())
+		before, release := commits(t, s), make(chan struct{})
+		var writers sync.WaitGroup
+		for i := range 65 {
+			writers.Go(func() {
+				err := s.Update(t.Context(), instance(strconv.Itoa(i)), func(state store.State) (store.State, error) {
+					<-release
+					return provision(state)
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			})
+			synctest.Wait()
+		}
+		close(release)
+		writers.Wait()
+		if got := commits(t, s) - before; got != 2 {
+			t.Errorf("one writer and the 64 behind it took %d commits, want 2", got)
+		}
+	})
+}
+
+func TestRepeatCostsNoSync(t *testing.T) {
+	s := mustOpen(t, t.TempDir())
+	must(t, s.Update(t.Context(), instance("i"), provision))
+	before := commits(t, s)
+	must(t, s.Update(t.Context(), instance("i"), provision))
+	if got := commits(t, s) - before; got != 0 {
+		t.Errorf("a write that changed nothing took %d commits", got)
+	}
+}
+
+func TestPanicFailsOnlyItsOwnWrite(t *testing.T) {
+	s := mustOpen(t, t.TempDir())
+	err := s.Update(t.Context(), instance("i"), func(store.State) (store.State, error) { panic("a bug") })
+	if err == nil || !strings.Contains(err.Error(), "a bug") {
+		t.Errorf("got %v, want the panic as an error", err)
+	}
+	must(t, s.Update(t.Context(), instance("i"), provision))
+}
+
+func TestSecondBrokerIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	mustOpen(t, dir)
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "in use by another broker") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
+	dir := t.TempDir()
+	s := mustOpen(t, dir)
+	must(t, s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) }))
+	must(t, s.Close())
+	before, err := os.ReadFile(filepath.Join(dir, FileName))
+	must(t, err)
+
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("got %v", err)
+	}
+	after, err := os.ReadFile(filepath.Join(dir, FileName))
+	must(t, err)
+	if !bytes.Equal(before, after) {
+		t.Error("the refused store was changed")
+	}
+}
