@@ -46,19 +46,21 @@ func setFromText(value pflag.Value, text string) error {
 }
 
 // describeFlagError names the flag that was probably meant. It drops pflag's
-// echo of the argument, which for -password=… would be the password.
+// echo of the argument, which for -pSECRET would be a password.
 func describeFlagError(cmd *cobra.Command, err error) error {
 	var unknown *pflag.NotExistError
 	if !errors.As(err, &unknown) {
 		return err
 	}
-	typed := "--" + unknown.GetSpecifiedName()
+	name := "--" + unknown.GetSpecifiedName()
+	typed := name
 	if shorthands := unknown.GetSpecifiedShortnames(); shorthands != "" {
-		typed, _, _ = strings.Cut("-"+shorthands, "=")
+		name = name[1:]
+		typed, _, _ = strings.Cut("--"+shorthands, "=")
 	}
 	var known []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { known = append(known, "--"+flag.Name) })
-	return fmt.Errorf("unknown flag %s%s", typed, suggest.Hint(typed, known))
+	return fmt.Errorf("unknown flag %s%s", name, suggest.Hint(typed, known))
 }
 
 // checked is a string flag that refuses a wrong value as it is set, from the

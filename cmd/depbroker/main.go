@@ -50,6 +50,10 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
 		credentialsCommand(), bindCommand(), unbindCommand(), versionCommand(),
 	)
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = knownCommand // left alone, cobra exits 0 for an unknown one
+	}
 
 	cmd, err := root.ExecuteC()
 	switch {
@@ -65,6 +69,11 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 		root.PrintErrln("depbroker:", err)
 		return exitFailure
 	}
+}
+
+func knownCommand(cmd *cobra.Command, args []string) error {
+	_, _, err := cmd.Root().Find(args)
+	return err
 }
 
 // A usageError is a mistake in the command line that only the command can see.
