@@ -1,0 +1,137 @@
+package test
+
+// These tests hold the README and docs/ to the product. A block's fence says
+// what is done with it:
+//
+//	yaml           if it has a kind that we read, it must pass validate alone
+//	yaml fragment  is not validated
+//	console        is run: see console_test.go
+//	sh             is not run, but its make targets, commands and flags must exist
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/depbroker/depbroker/test/harness"
+)
+
+var kindThatWeRead = regexp.MustCompile(`(?m)^kind: *(App|CatalogPolicy|Source|ClowdApp|ClowdAppRef|ClowdEnvironment|NebariApp|Template|List)\b`)
+
+func TestManifestsInDocsAreValid(t *testing.T) {
+	t.Parallel()
+	onEveryPage(t, func(t *testing.T, p page) {
+		for _, b := range p.blocks {
+			if b.info != "yaml" || !kindThatWeRead.MatchString(b.text) {
+				continue
+			}
+			w := harness.New(t)
+			w.Write("manifests/block.yaml", b.text)
+			if got := w.Exec(w.Binary, "validate", "--manifests", "manifests"); got.Status != 0 {
+				t.Errorf("%s:%d:\n%s%s", p.name, b.line, got.Stdout, got.Stderr)
+			}
+		}
+	})
+}
+
+func TestLinksInDocsResolve(t *testing.T) {
+	t.Parallel()
+	onEveryPage(t, func(t *testing.T, p page) {
+		for _, target := range p.relativeLinks() {
+			file, anchor, _ := strings.Cut(target, "#")
+			name := p.name
+			if file != "" {
+				name = path.Join(path.Dir(p.name), file)
+			}
+			if _, err := fs.Stat(repository, name); err != nil {
+				t.Errorf("%s: link to %s: %v", p.name, target, err)
+			} else if anchor != "" && path.Ext(name) == ".md" && !slices.Contains(readPage(t, name).anchors(), anchor) {
+				t.Errorf("%s: link to %s: no such heading", p.name, target)
+			}
+		}
+	})
+}
+
+var (
+	quotedOrComment = regexp.MustCompile(`'[^']*'|"[^"$]*"|(?m)(^| )#.*$`)
+	betweenCommands = regexp.MustCompile(`[\n|;&()]`)
+)
+
+// simpleCommands splits shell text into commands and their words, well enough
+// for a manual.
+func simpleCommands(text string) (all [][]string) {
+	text = quotedOrComment.ReplaceAllString(strings.ReplaceAll(text, "\\\n", " "), "")
+	for _, command := range betweenCommands.Split(text, -1) {
+		words := strings.Fields(command)
+		if program := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") }); program >= 0 {
+			all = append(all, words[program:])
+		}
+	}
+	return all
+}
+
+func TestShellBlocksInDocsNameWhatExists(t *testing.T) {
+	t.Parallel()
+	onEveryPage(t, func(t *testing.T, p page) {
+		for _, b := range p.blocks {
+			if b.info != "sh" {
+				continue
+			}
+			for _, words := range simpleCommands(b.text) {
+				var unknown []string
+				switch path.Base(words[0]) {
+				case "make":
+					unknown = unknownTargets(t, words[1:])
+				case "depbroker":
+					unknown = unknownArguments(harness.New(t), words[1:])
+				}
+				if len(unknown) > 0 {
+					t.Errorf("%s:%d: %s has no %q", p.name, b.line, words[0], unknown)
+				}
+			}
+		}
+	})
+}
+
+func unknownTargets(t *testing.T, args []string) []string {
+	t.Helper()
+	makefile, err := fs.ReadFile(repository, "Makefile")
+	must(t, "read the Makefile", err)
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return arg[0] == '-' || strings.Contains(arg, "=") || strings.Contains("\n"+string(makefile), "\n"+arg+":")
+	})
+}
+
+// unknownArguments looks a command and its flags up in the binary's own help.
+func unknownArguments(w *harness.Workspace, args []string) (unknown []string) {
+	help := w.Run("--help").Stdout
+	for depth := 0; depth < len(args) && args[depth][0] != '-' && strings.Contains(help, "[command]"); depth++ {
+		if !strings.Contains(help, "\n  "+args[depth]+" ") {
+			return args[depth : depth+1]
+		}
+		help = w.Run(append(slices.Clone(args[:depth+1]), "--help")...).Stdout
+	}
+	for _, arg := range args {
+		flag, _, _ := strings.Cut(arg, "=")
+		if len(flag) > 1 && flag[0] == '-' && !regexp.MustCompile(`(?m)^ +(-\w, )?`+regexp.QuoteMeta(flag)+`[ ,]`).MatchString(help) {
+			unknown = append(unknown, flag)
+		}
+	}
+	return unknown
+}
+
+func TestShellBlockCheckFindsWhatDoesNotExist(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	for text, want := range map[string][]string{
+		"A=b bin/depbroker catalog --example -o json | jq --raw-output . # --no": nil,
+		"depbroker sevre --example":                          {"sevre"},
+		"depbroker serve --example \\\n  --manifest=apps -z": {"--manifest", "-z"},
+	} {
+		same(t, text, want, unknownArguments(w, simpleCommands(text)[0][1:]))
+	}
+	same(t, "make targets", []string{"tset"}, unknownTargets(t, []string{"-j2", "test", "GO=go", "tset"}))
+}
