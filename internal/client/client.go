@@ -8,10 +8,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"time"
 
 	osb "github.com/pmorie/go-open-service-broker-client/v2"
+
+	"github.com/depbroker/depbroker/bindings"
 )
 
 const timeout = 60 * time.Second
@@ -106,7 +109,27 @@ func (c *Client) Bind(d Dependency) (Binding, error) {
 		return Binding{}, fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, d)
 	}
 	credentials, err := json.Marshal(reply.Credentials)
-	return Binding{Credentials: credentials, Gone: found.gone}, err
+	return Binding{Credentials: inOrder(credentials), Gone: found.gone}, err
+}
+
+// inOrder puts a V2 endpoint's address first again, as the broker sent it. The
+// library decodes into a map, which forgets the order.
+func inOrder(credentials []byte) []byte {
+	var v2 bindings.V2
+	if json.Unmarshal(credentials, &v2) != nil {
+		return credentials
+	}
+	ordered, err := json.Marshal(v2)
+	if err != nil || !sameFiles(credentials, ordered) {
+		return credentials
+	}
+	return ordered
+}
+
+func sameFiles(a, b []byte) bool {
+	filesA, errA := bindings.Files(a)
+	filesB, errB := bindings.Files(b)
+	return errA == nil && errB == nil && maps.Equal(filesA, filesB)
 }
 
 // Unbind removes d's binding and instance, and reports whether there was one.
