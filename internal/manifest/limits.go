@@ -22,9 +22,9 @@ const nodeSize = 16
 var ErrTooLarge = fmt.Errorf("the file is over the size limit of %d MiB; split it, or skip it with --exclude", MaxFileSize>>20)
 
 var (
-	errTooDeep    = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
-	errAliases    = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
-	errParameters = fmt.Errorf("parameters grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+	errTooDeep  = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
+	errAliases  = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+	errTemplate = fmt.Errorf("a Template's parameters and labels grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
 )
 
 // A budget counts the bytes that expansion has added to one file.

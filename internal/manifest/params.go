@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	paramLine = regexp.MustCompile(`^(?:export\s+)?([^\s=]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"'].*?)??)\s*(?:\s#.*)?$`)
+	paramLine = regexp.MustCompile(`^(?:export\s+)?([^\s=]+)\s*=(?:\s*"((?:[^"\\]|\\.)*)"|\s*'([^']*)'|\s*([^\s"'].*?))??\s*(?:\s#.*)?$`)
 	unescape  = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, "$")
 )
 

@@ -76,11 +76,8 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 			break
 		}
 	}
-	switch {
-	case r.problems >= MaxProblems:
+	if r.problems >= MaxProblems {
 		r.failf(0, "", "", "reading stopped at the limit of %d errors in one file", MaxProblems)
-	case r.budget.exhausted() && r.problems == 0:
-		r.failf(0, "", "", "%v", errParameters)
 	}
 	return hasContent
 }
@@ -116,7 +113,10 @@ func (r *reader) readDocument(text string, linesBefore int) {
 		if n.Kind == yaml.SequenceNode {
 			r.warnOfBareList(n)
 		}
-		r.readObject(n, typeMeta{}, nil)
+		if r.readObject(n, typeMeta{}, nil); r.budget.exhausted() {
+			r.failf(n.Line, "", "", "%v", errTemplate)
+			break
+		}
 	}
 	if err != nil {
 		r.failf(err.line+linesBefore, "", "", "%v", err.err)

@@ -28,7 +28,10 @@ func newApp(d *decoder, meta metadata, into *Set) *App {
 		if meta.Labels == nil {
 			meta.Labels = map[string]string{}
 		}
-		maps.Copy(meta.Labels, labels)
+		for key, value := range labels {
+			meta.Labels[key] = value
+			d.template.budget.spend(nodeSize + len(key) + len(value))
+		}
 	}
 	a := &App{Object: d.Object, app: catalog.App{Name: meta.Name, Namespace: meta.Namespace, Labels: meta.Labels, Origin: d.Origin}}
 	into.Apps = append(into.Apps, a)

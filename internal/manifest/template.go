@@ -77,7 +77,6 @@ func (t *template) expand(text string) (e expansion) {
 		case p.fault != "":
 			e.fault = "the value of parameter " + name + " " + p.fault
 		case !t.budget.spend(len(p.value)):
-			e.fault = errParameters.Error()
 		case p.known:
 			return p.value
 		case e.missing == "":
@@ -92,6 +91,10 @@ func (t *template) expand(text string) (e expansion) {
 // there is nothing left to decode.
 func (d *decoder) substitute(n *yaml.Node, field string, out reflect.Value) *yaml.Node {
 	e := d.template.expand(n.Value)
+	if d.template.budget.exhausted() {
+		d.faulty = []string{"metadata", "spec"} // the file has the error
+		return nil
+	}
 	isDependency := within(field, "spec.dependencies") || within(field, "spec.optionalDependencies")
 	if e.text == "" && (out.Kind() != reflect.String || isDependency || strings.HasSuffix(field, ".name")) {
 		e.missing = e.used // "" is a value only where it can mean something

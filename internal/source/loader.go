@@ -105,7 +105,6 @@ func (l *Loader) Watch(ctx context.Context, report func(Result, error)) {
 		done := run(l.options, l.memory)
 		if in.look() != quiet {
 			// A save began during the load, which may have read half of it.
-			l.inputs.fingerprint = quiet
 			l.mu.Unlock()
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // readSources checks the operator's Sources and reads each one's folder.
-// trusted lists the real paths that the operator's own files come from.
+// trusted lists the paths that the operator's own files come from.
 func (l *load) readSources(sources []*manifest.Source, trusted []string) (units []*unit) {
 	named, publishers := map[string]*manifest.Source{}, map[string]*manifest.Source{}
 	for _, s := range sources {

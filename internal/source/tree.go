@@ -28,7 +28,7 @@ type tree struct {
 type listing struct {
 	tree
 	files       []file
-	reaches     []string // the real paths of the tree's tops, and of where its links lead
+	reaches     []string // the absolute paths of the tree's tops, and of where its links lead
 	problems    catalog.Problems
 	fingerprint watch.Fingerprint
 
@@ -52,6 +52,9 @@ func (t tree) list() *listing {
 			continue
 		}
 		l.reaches = append(l.reaches, l.top)
+		if written, err := filepath.Abs(name); err == nil && written != l.top {
+			l.reaches = append(l.reaches, written)
+		}
 		l.visit(name, l.top, true)
 	}
 	l.visited = nil
@@ -131,7 +134,9 @@ func isSkipped(name string, globs []string) bool {
 		return true
 	}
 	return slices.ContainsFunc(globs, func(glob string) bool {
-		return matchEnd(strings.Split(path.Clean(filepath.ToSlash(glob)), "/"), strings.Split(filepath.ToSlash(name), "/"))
+		// "folder/**" is the folder itself, or it would match all under one of that name above the top.
+		glob = strings.TrimSuffix(path.Clean(filepath.ToSlash(glob)), "/**")
+		return matchEnd(strings.Split(glob, "/"), strings.Split(filepath.ToSlash(name), "/"))
 	})
 }
 

@@ -1,0 +1,56 @@
+package source
+
+import (
+	"context"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestWatchFollowsEveryKindOfChange(t *testing.T) {
+	l := files{"ops/..1/a.yaml": app("a"), "ops/..data": "-> ..1", "ops/a.yaml": "-> ..data/a.yaml"}.loader(t, Options{DefaultNamespace: "n"})
+	wantApps(t, l, "n/a:Cluster")
+	steps := []struct {
+		name    string
+		write   files
+		renames [][2]string
+		want    string
+	}{
+		{"ConfigMap swap", files{"ops/..2/a.yaml": app("b"), "ops/..new": "-> ..2"}, [][2]string{{"ops/..new", "ops/..data"}}, "n/b:Cluster"},
+		{"rename", files{"ops/.tmp": app("c")}, [][2]string{{"ops/.tmp", "ops/a.yaml"}}, "n/c:Cluster"},
+		{"broken", files{"ops/a.yaml": broken}, nil, "error"},
+		{"replaced folder", files{"new/a.yaml": app("d")}, [][2]string{{"ops", "old"}, {"new", "ops"}}, "n/d:Cluster"},
+		{"new Source", files{"ops/a.yaml": team("t", "")}, nil, ""},
+		{"its folder appears", files{"t/deep/e.yaml": app("e")}, nil, "t/e:Namespace"},
+		{"same size", files{"t/deep/e.yaml": app("f")}, nil, "t/f:Namespace"},
+		{"no manifest", files{"ops/notes.txt": "x"}, nil, "no report"},
+	}
+	// The clock in here is simulated, so the 2 s count polls and not this machine's speed.
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		reports := make(chan string, len(steps))
+		go l.Watch(ctx, func(r Result, err error) {
+			if err != nil {
+				reports <- "error"
+			} else {
+				reports <- summary(r)
+			}
+		})
+		for _, step := range steps {
+			step.write.write(t)
+			for _, rename := range step.renames {
+				must(t, os.Rename(rename[0], rename[1]))
+			}
+			got := "no report"
+			select {
+			case got = <-reports:
+			case <-time.After(2 * time.Second):
+			}
+			if got != step.want {
+				t.Fatalf("%s: got %q, want %q", step.name, got, step.want)
+			}
+		}
+	})
+}
