@@ -2,16 +2,18 @@ package manifest
 
 import (
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // The limits on one file.
 const (
-	MaxFileSize  = 64 << 20 // bytes
-	MaxExpansion = 16 << 20 // bytes that aliases and Template parameters may add
-	MaxDepth     = 200      // mappings and lists inside each other
-	MaxProblems  = 1000     // errors reported, after which the rest is not read
+	MaxFileSize  = 64 << 20  // bytes
+	MaxExpansion = 16 << 20  // bytes that aliases and Template parameters may add
+	MaxValues    = 4_000_000 // in one document, counted by the punctuation between them
+	MaxDepth     = 200       // mappings and lists inside each other
+	MaxProblems  = 1000      // errors reported, after which the rest is not read
 )
 
 // nodeSize is what a value counts for on top of its text, so that a great many
@@ -22,10 +24,20 @@ const nodeSize = 16
 var ErrTooLarge = fmt.Errorf("the file is over the size limit of %d MiB; split it, or skip it with --exclude", MaxFileSize>>20)
 
 var (
+	errTooMany  = fmt.Errorf("the document is over the limit of %d values; split it into several", MaxValues)
 	errTooDeep  = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
 	errAliases  = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
 	errTemplate = fmt.Errorf("a Template's parameters and labels grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
 )
+
+// countValues estimates from above, and without parsing: a parsed value takes a
+// hundred times the two bytes in which it can be written.
+func countValues(text string) (count int) {
+	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "{"} {
+		count += strings.Count(text, mark)
+	}
+	return count
+}
 
 // A budget counts the bytes that expansion has added to one file.
 type budget struct{ spent int }

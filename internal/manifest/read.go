@@ -178,6 +178,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 			implied = typeMeta{is.apiVersion, itemKind}
 		}
 		r.readList(top, object, implied, t)
+	case is == typeMeta{apiVersion: "v1"} && find(top, "items").line != 0:
+		// kubectl writes a List's kind last.
+		r.failf(n.Line, object, "kind", "is missing, as if the file were cut short; a list of items needs kind: List")
 	case is.kind == "Template" && slices.Contains([]string{"", "v1", "template.openshift.io"}, is.group()):
 		r.readTemplate(top, object)
 	case strings.EqualFold(is.kind, policyKind) && !ours:

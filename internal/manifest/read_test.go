@@ -165,6 +165,8 @@ func TestErrorsGivePlaceAndCauseOnce(t *testing.T) {
 		"no apiVersion":     {"kind: ClowdApp\nmetadata: {name: a}", "f:1: ClowdApp a: apiVersion: must be cloud.redhat.com/v1alpha1"},
 		"policy elsewhere":  {strings.Replace(policyHead, "depbroker", "other", 1), "f:1: CatalogPolicy p: apiVersion: must be depbroker.dev/v1"},
 		"missing ---":       {"apiVersion: v1\nkind: Service\n" + policyHead, "f:4: Service p: kind: is written twice, on lines 2 and 4"},
+		"cut List":          {"apiVersion: v1\nitems: []", "f:1: kind: is missing"},
+		"JSON comment":      {"// note\n{\"a\": 1,\n\"b\": 2}", "f:2: invalid YAML: mapping values are not allowed in this context; JSON has no comments"},
 		"items not a list":  {"kind: List\nitems: {}", "f:2: List: items: must be a list"},
 		"no policy spec":    {policyHead, "f:1: CatalogPolicy p: spec: is required"},
 		"null policy spec":  {policyHead + "spec:", "f:4: CatalogPolicy p: spec: is required"},
@@ -229,6 +231,7 @@ func TestLimitsAreRefusedByNameAndValue(t *testing.T) {
 	}
 	for name, c := range map[string][2]string{
 		"size":            {strings.Repeat(" ", MaxFileSize+1), "size limit of 64 MiB"},
+		"values":          {"a: [" + strings.Repeat("x,", MaxValues) + "]", "limit of 4000000 values"},
 		"aliases":         {laughs, "expansion limit of 16 MiB"},
 		"endless alias":   {"a: &a [*a]", "inside its own anchor"},
 		"depth by alias":  {chain, "depth limit of 200"},

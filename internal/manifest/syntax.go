@@ -26,6 +26,9 @@ const (
 // JSON has a parser of its own because the YAML one refuses some of it: \/,
 // surrogate pairs, long keys.
 func parse(text string) ([]*yaml.Node, *lineError) {
+	if countValues(text) > MaxValues {
+		return nil, &lineError{1, errTooMany}
+	}
 	var jsonErr *lineError
 	trimmed := strings.TrimSpace(text)
 	if strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
@@ -79,8 +82,15 @@ func explainYAML(text string, err error) *lineError {
 		})
 	}
 	remedy := "check the indentation (spaces, not tabs), quotes and brackets"
-	if strings.Contains(text, "{{ ") || strings.Contains(text, "{{-") {
+	switch {
+	case strings.Contains(text, "{{ ") || strings.Contains(text, "{{-"):
 		remedy = "if this is a Helm template, render it first or skip it with --exclude"
+	case strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), "/"):
+		remedy = "JSON has no comments; remove them, or skip the file with --exclude"
+	case strings.Contains("\n"+text, "\n```"):
+		remedy = "remove the Markdown fence (```)"
+	case strings.Contains(text, "\u00a0"):
+		remedy = "the text has no-break spaces (U+00A0), as if copied from a web page; replace them with spaces"
 	}
 	return &lineError{line, fmt.Errorf("invalid YAML: %s; %s", parts[2], remedy)}
 }

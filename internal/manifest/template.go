@@ -129,12 +129,9 @@ func (d *decoder) substitute(n *yaml.Node, field string, out reflect.Value) *yam
 // valueNode gives what n becomes: for ${{P}} the JSON that text holds, if it
 // does, and else text.
 func (t *template) valueNode(n *yaml.Node, text string) *yaml.Node {
-	if strings.HasPrefix(n.Value, "${{") {
+	if strings.HasPrefix(n.Value, "${{") && t.budget.spend(countValues(text)*nodeSize) {
 		if nodes, err := parseJSON(text); err == nil && len(nodes) == 1 {
-			eachNode(nodes[0], func(inner *yaml.Node) {
-				inner.Line = n.Line
-				t.budget.spend(nodeSize)
-			})
+			eachNode(nodes[0], func(inner *yaml.Node) { inner.Line = n.Line })
 			return nodes[0]
 		}
 	}

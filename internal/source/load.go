@@ -79,7 +79,7 @@ func (l *load) readParams() {
 	l.inputs.paramFiles = l.options.ParamFiles
 	l.inputs.fingerprint += watch.Files(l.options.ParamFiles...)
 	for _, name := range l.options.ParamFiles {
-		data, err := file{real: name}.read()
+		data, err := file{resolved: name}.read()
 		if err != nil {
 			l.Errors = append(l.Errors, unreadable(name, err))
 			continue

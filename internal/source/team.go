@@ -56,7 +56,7 @@ func folderOf(s *manifest.Source) (shown, written string) {
 	written = filepath.Join(realFolder, s.Spec.Path)
 	// After a link, ".." leads somewhere else than the shorter name does.
 	short, _ := realPath(shown)
-	if real, _ := realPath(written); real != short {
+	if resolved, _ := realPath(written); resolved != short {
 		return written, written
 	}
 	return shown, written

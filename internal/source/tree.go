@@ -37,9 +37,9 @@ type listing struct {
 }
 
 type file struct {
-	name string // as a person would write it
-	real string // absolute, with no links
-	root string // the folder that it must be in, or ""
+	name     string // as a person would write it
+	resolved string // absolute, with no links
+	root     string // the folder that it must be in, or ""
 }
 
 // list finds the manifests, each once however many names lead to it.
@@ -66,25 +66,25 @@ func (l *listing) fail(name string, err error) {
 	l.fingerprint += watch.Of(name+": "+err.Error(), nil)
 }
 
-func (l *listing) visit(name, real string, wanted bool) {
-	if l.visited[real] {
+func (l *listing) visit(name, resolved string, wanted bool) {
+	if l.visited[resolved] {
 		return
 	}
-	info, err := os.Stat(real)
+	info, err := os.Stat(resolved)
 	switch {
 	case err != nil:
 		l.fail(name, err)
 	case info.IsDir():
-		l.visited[real] = true
-		l.visitFolder(name, real)
+		l.visited[resolved] = true
+		l.visitFolder(name, resolved)
 	case wanted:
-		l.visited[real] = true
-		f := file{name: name, real: real}
-		if l.confined && real != l.top {
+		l.visited[resolved] = true
+		f := file{name: name, resolved: resolved}
+		if l.confined && resolved != l.top {
 			f.root = l.top
 		}
 		l.files = append(l.files, f)
-		l.fingerprint += watch.Of(name+"\x00"+real, info)
+		l.fingerprint += watch.Of(name+"\x00"+resolved, info)
 	}
 }
 
@@ -94,32 +94,32 @@ func (l *listing) visitFolder(folder, realFolder string) {
 		l.fail(folder, err)
 	}
 	for _, entry := range entries {
-		name, real := filepath.Join(folder, entry.Name()), filepath.Join(realFolder, entry.Name())
+		name, resolved := filepath.Join(folder, entry.Name()), filepath.Join(realFolder, entry.Name())
 		switch {
 		case isSkipped(name, l.exclude):
 		case entry.Type()&fs.ModeSymlink != 0:
-			l.visitLink(name, real)
+			l.visitLink(name, resolved)
 		case entry.IsDir() || isManifest(name):
-			l.visit(name, real, isManifest(name))
+			l.visit(name, resolved, isManifest(name))
 		}
 	}
 }
 
 func (l *listing) visitLink(name, link string) {
-	real, err := filepath.EvalSymlinks(link)
+	resolved, err := filepath.EvalSymlinks(link)
 	switch {
 	case err != nil && !isManifest(name) && filepath.Ext(name) != "":
 		// It stood for no manifest. With no extension, it may have been a folder of policies.
 	case err != nil:
 		l.fail(name, errors.New("the link leads nowhere; mend it, or skip it with --exclude"))
-	case contains(l.top, real):
-		l.visit(name, real, isManifest(name))
+	case contains(l.top, resolved):
+		l.visit(name, resolved, isManifest(name))
 	case l.confined:
 		l.fail(name, errors.New("the link leads out of the Source's folder; put the file itself there"))
 	default:
 		before := len(l.visited)
-		if l.visit(name, real, isManifest(name)); len(l.visited) > before {
-			l.reaches = append(l.reaches, real)
+		if l.visit(name, resolved, isManifest(name)); len(l.visited) > before {
+			l.reaches = append(l.reaches, resolved)
 		}
 	}
 }
@@ -204,14 +204,14 @@ func (f file) read() ([]byte, error) {
 func (f file) open() (*os.File, error) {
 	const flags = os.O_RDONLY | syscall.O_NONBLOCK
 	if f.root == "" {
-		return os.OpenFile(f.real, flags, 0)
+		return os.OpenFile(f.resolved, flags, 0)
 	}
 	root, err := os.OpenRoot(f.root)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = root.Close() }()
-	return root.OpenFile("."+strings.TrimPrefix(f.real, f.root), flags, 0)
+	return root.OpenFile("."+strings.TrimPrefix(f.resolved, f.root), flags, 0)
 }
 
 func unreadable(name string, err error) catalog.Problem {

@@ -42,14 +42,14 @@ func (u *unit) scope(app *catalog.App, published map[string]bool) catalog.Scope 
 	return app.Scope
 }
 
-// resolved is some apps, ready for the catalog.
-type resolved struct {
+// A batch is some apps, ready for the catalog.
+type batch struct {
 	apps    []catalog.App
 	skipped int
 	manifest.Findings
 }
 
-func (l *load) resolve(apps []*manifest.App, place func(*manifest.App, *manifest.Findings) string) (r resolved) {
+func (l *load) resolve(apps []*manifest.App, place func(*manifest.App, *manifest.Findings) string) (r batch) {
 	for _, a := range apps {
 		if notice, skipped := a.Skipped(l.env); skipped {
 			r.Notices = append(r.Notices, notice)
@@ -65,7 +65,7 @@ func (l *load) resolve(apps []*manifest.App, place func(*manifest.App, *manifest
 	return r
 }
 
-func (l *load) add(r resolved) {
+func (l *load) add(r batch) {
 	l.Add(manifest.Findings{Warnings: r.Warnings, Notices: r.Notices})
 	l.skipped += r.skipped
 	for _, app := range r.apps {
@@ -94,16 +94,19 @@ func (l *load) clashes(apps []catalog.App) catalog.Problems {
 	for _, i := range slices.Sorted(maps.Keys(indexes)) {
 		rivals = append(rivals, l.apps[i])
 	}
-	_, before := catalog.New(catalog.Config{Apps: rivals})
-	if before != nil {
+	if len(conflicts(rivals)) > 0 {
 		return nil // the operator's own clash, which fails the whole load
 	}
-	_, err := catalog.New(catalog.Config{Apps: append(rivals, apps...)})
-	return l.locate(asProblems(err))
+	return l.locate(conflicts(append(rivals, apps...)))
+}
+
+func conflicts(apps []catalog.App) catalog.Problems {
+	_, err := catalog.New(catalog.Config{Apps: apps})
+	return asProblems(err)
 }
 
 // judge resolves one version of a unit on today's terms.
-func (l *load) judge(u *unit, apps []*manifest.App) resolved {
+func (l *load) judge(u *unit, apps []*manifest.App) batch {
 	r := l.resolve(apps, u.place)
 	published := map[string]bool{}
 	for _, name := range u.publishes {
