@@ -178,17 +178,18 @@ const maxHints = 100
 // Warnings lists what is allowed but probably not meant.
 func (c *Catalog) Warnings() (warnings Problems) {
 	var known []string
+	var apps []*App
 	listed := false
 	for _, o := range c.offerings {
 		known = append(known, o.Name)
+		apps = append(apps, slices.DeleteFunc([]*App{o.Local, o.Remote}, func(a *App) bool { return a == nil })...)
 		listed = listed || len(o.Plans) > 0
 	}
 	if !listed {
 		warnings.Addf(Origin{}, "", "the catalog has no apps with an endpoint, and Cloud Foundry refuses an empty catalog; check --manifests")
 	}
 	hints := map[string]string{}
-	for _, o := range c.offerings {
-		app := o.App()
+	for _, app := range apps {
 		for _, name := range app.Dependencies {
 			if c.Offering(app.Namespace, name) != nil {
 				continue

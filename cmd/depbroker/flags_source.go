@@ -37,6 +37,9 @@ func (s *sourceFlags) loader() (*source.Loader, error) {
 	} else if len(s.options.Manifests) == 0 {
 		return nil, usagef("nothing to read; pass --manifests PATH, or --example")
 	}
+	if err := s.options.Validate(); err != nil {
+		return nil, usagef("%v", err)
+	}
 	return source.NewLoader(s.options), nil
 }
 

@@ -71,5 +71,5 @@ func findOffering(c *catalog.Catalog, view filters.View, app string) (*catalog.O
 	if i := slices.Index(apps, app); i >= 0 {
 		return c.Offerings()[i], nil
 	}
-	return nil, fmt.Errorf("no manifest declares an app %q%s", app, suggest.Hint(app, apps))
+	return nil, fmt.Errorf("there is no app %q: no manifest declares it, or its Source is held back%s", app, suggest.Hint(app, apps))
 }

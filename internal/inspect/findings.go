@@ -3,7 +3,6 @@
 package inspect
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -25,7 +24,7 @@ type Findings struct {
 // error here. No list is nil, so JSON shows an empty one as [].
 func NewFindings(loaded source.Result, err error) Findings {
 	f := Findings{
-		Errors:   append(append(catalog.Problems{}, Problems(err)...), loaded.HeldBack...),
+		Errors:   append(append(catalog.Problems{}, source.Problems(err)...), loaded.HeldBack...),
 		Warnings: append(catalog.Problems{}, loaded.Warnings...),
 		Notices:  append(catalog.Problems{}, loaded.Notices...),
 	}
@@ -72,15 +71,6 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Problems lists the problems in err. Any other error counts as one.
-func Problems(err error) catalog.Problems {
-	var problems catalog.Problems
-	if err != nil && !errors.As(err, &problems) {
-		return catalog.Problems{{Message: err.Error()}}
-	}
-	return problems
 }
 
 // Log writes a line for each finding of a load that gave a catalog.

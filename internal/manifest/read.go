@@ -62,7 +62,7 @@ var kinds = map[string]kind{
 }
 
 // Read adds the objects in one file's bytes, with params for its Templates. It
-// reports whether the file holds anything but comments and empty documents.
+// reports whether the file holds an object of any kind, or an error.
 func (s *Set) Read(file string, data []byte, params map[string]string) (hasContent bool) {
 	r := &reader{set: s, file: file, params: params}
 	text, err := toText(data)
@@ -71,7 +71,6 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 		return true
 	}
 	for line, document := range documents(text) {
-		hasContent = true
 		if r.readDocument(document, line-1); r.stopped() {
 			break
 		}
@@ -79,16 +78,17 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 	if r.problems >= MaxProblems {
 		r.failf(0, "", "", "reading stopped at the limit of %d errors in one file", MaxProblems)
 	}
-	return hasContent
+	return r.sawObject || r.problems > 0
 }
 
 // A reader reads one file.
 type reader struct {
-	set      *Set
-	file     string
-	params   map[string]string
-	budget   budget
-	problems int
+	set       *Set
+	file      string
+	params    map[string]string
+	budget    budget
+	problems  int
+	sawObject bool
 }
 
 func (r *reader) stopped() bool { return r.problems >= MaxProblems || r.budget.exhausted() }
@@ -110,26 +110,20 @@ func (r *reader) readDocument(text string, linesBefore int) {
 			break
 		}
 		eachNode(n, func(n *yaml.Node) { n.Line += linesBefore })
-		if n.Kind == yaml.SequenceNode {
-			r.warnOfBareList(n)
+		objects := []*yaml.Node{n}
+		if n.Kind == yaml.SequenceNode { // a List's items, as jq prints them
+			objects = n.Content
 		}
-		if r.readObject(n, typeMeta{}, nil); r.budget.exhausted() {
+		for _, object := range objects {
+			r.readObject(object, typeMeta{}, nil)
+		}
+		if r.budget.exhausted() {
 			r.failf(n.Line, "", "", "%v", errTemplate)
 			break
 		}
 	}
 	if err != nil {
 		r.failf(err.line+linesBefore, "", "", "%v", err.err)
-	}
-}
-
-func (r *reader) warnOfBareList(list *yaml.Node) {
-	for _, item := range list.Content {
-		top := members(item)
-		if k, ok := kinds[find(top, "kind").text()]; ok && k.apiVersion == find(top, "apiVersion").text() {
-			r.set.Warnings.Addf(r.origin(item.Line, ""), "", "manifests in a bare list are ignored; make them the items of a kind: List, or separate them with ---")
-			return
-		}
 	}
 }
 
@@ -157,6 +151,7 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 
 	k, known := kinds[is.kind]
 	itemKind, isList := strings.CutSuffix(is.kind, "List")
+	r.sawObject = r.sawObject || is.kind != "" && !isList
 	ours := strings.Contains(strings.ToLower(is.group()), "depbroker")
 	switch {
 	case apiVersion.repeated != 0 || kindName.repeated != 0:

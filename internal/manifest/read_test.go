@@ -116,6 +116,7 @@ func TestFilesAsToolsSaveThemReadLikeCleanOnes(t *testing.T) {
 		"UTF-16 with no BOM":     encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), asJSON),
 		"UTF-32":                 encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
 		"JSON":                   asJSON,
+		"JSON array":             "[" + asJSON + "]",
 		"joined JSON":            `{"kind":"Other"}` + bom + asJSON + "\n{}",
 		"JSON among documents":   "a: b\n---\n# Source: x\n" + asJSON + "\n---\n",
 		"empty documents":        "---\n---\n# nothing\n--- # here\n" + clean + "...\n---\nnull\n---",
@@ -195,7 +196,6 @@ func TestErrorsGivePlaceAndCauseOnce(t *testing.T) {
 
 func TestWhatWouldBeIgnoredIsWarnedOf(t *testing.T) {
 	for name, c := range map[string][]string{
-		"bare list":          {"- {apiVersion: depbroker.dev/v1, kind: CatalogPolicy}", "f:1: manifests in a bare list are ignored"},
 		"policy of no lists": {policyHead + "spec: {namespaces: [a]}", "f:4: CatalogPolicy p: spec: has no whitelist"},
 		"policy's namespace": {strings.Replace(policyHead, "p}", "p, namespace: x}", 1) + "spec: {blacklist: [a]}", "f:3: CatalogPolicy p: metadata.namespace: is ignored"},
 		"TLS with no ports":  {clowdHead + "spec: {deployments: [{name: d, webServices: {private: {enabled: true, tls: true}}}]}", "f:4: ClowdApp a: spec.deployments[0].webServices.private.tls: has no effect"},

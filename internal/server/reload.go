@@ -16,7 +16,7 @@ func reload(log *slog.Logger, b *broker.Broker, loaded source.Result, err error)
 		announce(log, b, loaded)
 		return
 	}
-	problems := inspect.Problems(err)
+	problems := source.Problems(err)
 	b.Report(problems)
 	for _, p := range problems {
 		log.Error("reload failed; the last good catalog stays", "problem", p.String())

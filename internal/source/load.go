@@ -11,7 +11,6 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/manifest"
-	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/watch"
 )
 
@@ -23,24 +22,25 @@ type load struct {
 	params     map[string]string
 	env        *manifest.Environment
 
-	apps    []catalog.App
-	claims  map[claim][]int // indexes into apps
-	objects map[catalog.Origin]*manifest.Object
-	skipped int
+	operators batch
+	objects   map[catalog.Origin]declaration
+	skipped   int
 
 	manifest.Findings // its errors are the operator's
 	result            Result
 }
 
+// A declaration is the object behind an app, and the key of its unit.
+type declaration struct {
+	*manifest.Object
+	owner string
+}
+
 func run(options Options, last memory) *load {
 	l := &load{
 		options: options, last: last,
-		next:    memory{policyFiles: map[string]bool{}, units: map[string][]*manifest.App{}},
-		claims:  map[claim][]int{},
-		objects: map[catalog.Origin]*manifest.Object{},
-	}
-	if l.checkOptions(); l.Errors != nil {
-		return l
+		next:    memory{policyFiles: map[string]bool{}, units: map[string][]*manifest.App{}, claims: map[claim]bool{}},
+		objects: map[catalog.Origin]declaration{},
 	}
 	l.readParams()
 	files := l.list(tree{paths: options.Manifests, exclude: options.Exclude})
@@ -52,26 +52,8 @@ func run(options Options, last memory) *load {
 	l.Add(found)
 	l.addOperators(set.Apps)
 	l.buildPolicies(set.Policies)
-	withheld := l.addUnits(l.readSources(set.Sources, files.reaches))
-	l.finish(withheld)
+	l.finish(l.readSources(set.Sources, files.reaches))
 	return l
-}
-
-func (l *load) checkOptions() {
-	var none catalog.Origin
-	if namespace := l.options.DefaultNamespace; namespace != "" && !names.IsLabel(namespace) {
-		l.Errors.Addf(none, "--default-namespace", "%q is not a DNS label; %s", namespace, names.LabelRule)
-	}
-	for _, glob := range l.options.Exclude {
-		if _, err := path.Match(glob, ""); err != nil {
-			l.Errors.Addf(none, "--exclude", "%q is not a glob, such as *.json or charts/*/templates", glob)
-		}
-	}
-	for _, param := range l.options.Params {
-		if strings.Index(param, "=") < 1 {
-			l.Errors.Addf(none, "--param", "%q is not NAME=value", param)
-		}
-	}
 }
 
 func (l *load) readParams() {
@@ -151,7 +133,7 @@ func (l *load) readExample(use func(name string, data []byte)) error {
 func (l *load) addOperators(apps []*manifest.App) {
 	guess := cmp.Or(l.env.TargetNamespace, "default")
 	var homeless []*manifest.App
-	r := l.resolve(apps, func(a *manifest.App, _ *manifest.Findings) string {
+	r := l.resolve(apps, "", func(a *manifest.App, _ *manifest.Findings) string {
 		namespace := cmp.Or(a.Namespace(), l.options.DefaultNamespace)
 		if namespace == "" {
 			homeless = append(homeless, a)
@@ -163,7 +145,8 @@ func (l *load) addOperators(apps []*manifest.App) {
 			"is not set, so %q is a guess for %s; pass --default-namespace", guess, appsLike(len(homeless))))
 	}
 	l.Errors = append(l.Errors, r.Errors...)
-	l.add(r)
+	l.operators = r
+	l.note(r)
 }
 
 func (l *load) buildPolicies(all []*manifest.Policy) {
@@ -182,41 +165,36 @@ func (l *load) buildPolicies(all []*manifest.Policy) {
 	}
 	var err error
 	l.result.Policies, err = filters.New(valid...)
-	l.Errors = append(l.Errors, asProblems(err)...)
+	l.Errors = append(l.Errors, Problems(err)...)
 }
 
-func (l *load) finish(withheld map[string]bool) {
-	c, err := catalog.New(catalog.Config{Apps: l.apps, Seed: l.options.Seed})
-	if err == nil && len(withheld) > 0 {
-		// Half of a move, left alone, would take every consumer of the other half.
-		rest := slices.DeleteFunc(slices.Clone(l.apps), func(app catalog.App) bool {
-			return withheld[app.Name] && app.Scope != catalog.ScopeNamespace
-		})
-		c, err = catalog.New(catalog.Config{Apps: rest, Seed: l.options.Seed})
+func (l *load) finish(units []*unit) {
+	c, problems := l.admit(units)
+	for _, u := range units {
+		l.result.HeldBack = append(l.result.HeldBack, inFileOrder(u.why)...)
 	}
-	l.Errors = inFileOrder(append(l.Errors, l.locate(asProblems(err))...))
-	if l.Errors != nil {
-		return
+	if l.Errors = inFileOrder(append(l.Errors, problems...)); l.Errors == nil {
+		if l.skipped > 0 && len(c.Offerings()) == 0 {
+			l.Warnings.Addf(catalog.Origin{}, "", "every app was skipped, because none is for the environment %q; check --environment", l.env.Name)
+		}
+		l.result.Catalog = c
+		l.Warnings = slices.Concat(l.Warnings, l.locate(c.Warnings()), l.result.Policies.Warnings(c))
 	}
-	if l.skipped > 0 && len(l.apps) == 0 {
-		l.Warnings.Addf(catalog.Origin{}, "", "every app was skipped, because none is for the environment %q; check --environment", l.env.Name)
-	}
-	l.result.Catalog = c
-	l.result.Warnings = inFileOrder(slices.Concat(l.Warnings, l.locate(c.Warnings()), l.result.Policies.Warnings(c)))
-	l.result.Notices = inFileOrder(l.Notices)
+	l.result.Warnings, l.result.Notices = inFileOrder(l.Warnings), inFileOrder(l.Notices)
 }
 
 // locate moves the catalog's problems from an app's first line to their field's.
 func (l *load) locate(problems catalog.Problems) catalog.Problems {
 	for i, p := range problems {
-		if o := l.objects[p.Origin]; o != nil {
+		if o, found := l.objects[p.Origin]; found {
 			problems[i] = o.Locate(p)
 		}
 	}
 	return problems
 }
 
-func asProblems(err error) catalog.Problems {
+// Problems lists the problems in err. Any other error counts as one.
+func Problems(err error) catalog.Problems {
 	problems, ok := errors.AsType[catalog.Problems](err)
 	if !ok && err != nil {
 		problems.Addf(catalog.Origin{}, "", "%v", err)

@@ -96,7 +96,7 @@ func wantProblems(t *testing.T, got catalog.Problems, prefixes ...string) {
 func wantError(t *testing.T, l *Loader, prefixes ...string) {
 	t.Helper()
 	_, err := l.Load()
-	wantProblems(t, asProblems(err), prefixes...)
+	wantProblems(t, Problems(err), prefixes...)
 }
 
 func TestEachManifestIsFoundOnce(t *testing.T) {
@@ -137,7 +137,10 @@ func TestOperatorsErrorsComeTogether(t *testing.T) {
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {
-	wantError(t, NewLoader(Options{DefaultNamespace: "A", Exclude: []string{"["}, Params: []string{"P"}}), "--default-namespace:", "--exclude:", "--param:")
+	err := Options{Exclude: []string{"["}, Params: []string{"P"}}.Validate()
+	if err == nil || !strings.Contains(err.Error(), "--exclude:") || !strings.Contains(err.Error(), "--param:") {
+		t.Errorf("got %v, want both flags named", err)
+	}
 }
 
 func TestGuessedNamespaceIsOneWarning(t *testing.T) {
@@ -164,7 +167,7 @@ func TestSourceParamsWinOverFlagsOverFiles(t *testing.T) {
 func TestEmptiedPolicyFileIsABrokenChange(t *testing.T) {
 	l := files{"ops/a.yaml": app("a"), "ops/p.yaml": object("CatalogPolicy", "name: p", "blacklist: [a]")}.loader(t, Options{})
 	wantApps(t, l, "default/a:Cluster")
-	for _, content := range []string{"", broken, "# Policies\n---\n"} {
+	for _, content := range []string{"", broken, "# Policies\n---\n", "apiVersion: depb", "null", "{kind: List, apiVersion: v1, items: []}"} {
 		files{"ops/p.yaml": content}.write(t)
 		wantError(t, l, "ops/p.yaml")
 	}

@@ -7,7 +7,11 @@ package source
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
+	"path"
+	"strings"
 	"sync"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -26,6 +30,22 @@ type Options struct {
 
 	// Params are "P=value", and win over the lines of ParamFiles.
 	Params, ParamFiles []string
+}
+
+// Validate reports the options that are malformed.
+func (o Options) Validate() error {
+	var errs []error
+	for _, glob := range o.Exclude {
+		if _, err := path.Match(glob, ""); err != nil {
+			errs = append(errs, fmt.Errorf("--exclude: %q is not a glob, such as *.json or charts/*/templates", glob))
+		}
+	}
+	for _, param := range o.Params {
+		if strings.Index(param, "=") < 1 {
+			errs = append(errs, fmt.Errorf("--param: %q is not NAME=value", param))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // A Result is what one load gives.
@@ -50,6 +70,7 @@ type Loader struct {
 type memory struct {
 	policyFiles map[string]bool
 	units       map[string][]*manifest.App // the last good version of each
+	claims      map[claim]bool             // of the units' apps in service
 }
 
 // inputs are the files that a load looked at, whether or not it succeeded.
@@ -73,7 +94,7 @@ func NewLoader(options Options) *Loader {
 }
 
 // Load reads everything. Its error is a catalog.Problems with all that is wrong
-// in the operator's files; the Result then has HeldBack and nothing else.
+// in the operator's files; the Result then has findings, but no catalog.
 func (l *Loader) Load() (Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -83,7 +104,7 @@ func (l *Loader) Load() (Result, error) {
 func (l *Loader) accept(done *load) (Result, error) {
 	l.inputs = done.inputs
 	if done.Errors != nil {
-		return Result{HeldBack: done.result.HeldBack}, done.Errors
+		return done.result, done.Errors
 	}
 	l.memory = done.next
 	return done.result, nil

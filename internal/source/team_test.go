@@ -68,3 +68,36 @@ func TestSourcePathIsRelativeToALinkedFolder(t *testing.T) {
 	l := files{"ops": "-> repo/ops", "repo/ops/s.yaml": team("t", ""), "repo/t/a.yaml": app("a")}.loader(t, Options{})
 	wantApps(t, l, "t/a:Namespace")
 }
+
+func TestConflictIsBlamedOnWhoeverChanged(t *testing.T) {
+	const inService = "b/ledger:Granted b/rbac:Granted b/worker:Namespace"
+	l := files{
+		"ops/teams.yaml": object("Source", "name: a", "path: ../a, namespace: b") + team("b", "publishes: [rbac, ledger], scope: Granted"),
+		"a/apps.yaml":    "", "b/apps.yaml": app("rbac") + app("ledger") + app("worker"),
+	}.loader(t, Options{DefaultNamespace: "ops"})
+	wantApps(t, l, inService)
+
+	files{"a/apps.yaml": app("worker")}.write(t)
+	wantProblems(t, wantApps(t, l, inService).HeldBack, "a/apps.yaml:4: App worker: metadata.name")
+
+	files{"a/apps.yaml": "", "ops/move.yaml": app("rbac", "remote: {}")}.write(t)
+	wantError(t, l, "ops/move.yaml:5: App rbac: spec.scope")
+}
+
+func TestNarrowedSourceLosesOnlyTheContestedName(t *testing.T) {
+	l := files{
+		"ops/teams.yaml": team("b", "publishes: [rbac, ledger]"), "ops/move.yaml": app("rbac", "remote: {}"),
+		"b/apps.yaml": app("rbac") + app("ledger"),
+	}.loader(t, Options{DefaultNamespace: "ops"})
+	wantApps(t, l, "b/ledger:Cluster b/rbac:Cluster ops/rbac:Cluster")
+	files{"ops/teams.yaml": team("b", "publishes: [rbac, ledger], scope: Granted")}.write(t)
+	wantApps(t, l, "b/ledger:Granted")
+}
+
+func TestTwoSourcesOnOneFolderAreBlamedApart(t *testing.T) {
+	l := files{
+		"ops/all.yaml": team("prod", "publishes: [rbac]") + object("Source", "name: stage", "path: ../prod, namespace: stage") + app("rbac"),
+		"prod/a.yaml":  app("rbac"),
+	}.loader(t, Options{DefaultNamespace: "ops"})
+	wantProblems(t, wantApps(t, l, "stage/rbac:Namespace").HeldBack, "prod/a.yaml:4: App rbac: metadata.name")
+}

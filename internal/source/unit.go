@@ -2,8 +2,6 @@ package source
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -20,6 +18,13 @@ type unit struct {
 	namespace string
 	publishes []string
 	granted   bool // what it publishes needs a grant
+
+	// What becomes of it in this load.
+	offer    batch
+	held     bool
+	why      catalog.Problems
+	fellBack bool // offer is its last good version
+	dropped  map[*catalog.App]bool
 }
 
 // place keeps an app in the unit's namespace.
@@ -49,7 +54,7 @@ type batch struct {
 	manifest.Findings
 }
 
-func (l *load) resolve(apps []*manifest.App, place func(*manifest.App, *manifest.Findings) string) (r batch) {
+func (l *load) resolve(apps []*manifest.App, owner string, place func(*manifest.App, *manifest.Findings) string) (r batch) {
 	for _, a := range apps {
 		if notice, skipped := a.Skipped(l.env); skipped {
 			r.Notices = append(r.Notices, notice)
@@ -58,56 +63,20 @@ func (l *load) resolve(apps []*manifest.App, place func(*manifest.App, *manifest
 		}
 		app, found := a.Resolve(l.env, place(a, &r.Findings))
 		if r.Add(found); app != nil {
+			// An origin must lead to one app, and two Sources may read one folder.
+			if other, taken := l.objects[app.Origin]; taken && other.owner != owner {
+				app.Origin.Object += " in " + owner
+			}
 			r.apps = append(r.apps, *app)
-			l.objects[app.Origin] = a.Object
+			l.objects[app.Origin] = declaration{a.Object, owner}
 		}
 	}
 	return r
 }
 
-func (l *load) add(r batch) {
-	l.Add(manifest.Findings{Warnings: r.Warnings, Notices: r.Notices})
-	l.skipped += r.skipped
-	for _, app := range r.apps {
-		at := claim{name: app.Name}
-		if app.Scope == catalog.ScopeNamespace {
-			at.owner = app.Namespace
-		}
-		l.claims[at] = append(l.claims[at], len(l.apps))
-		l.apps = append(l.apps, app)
-	}
-}
-
-// A claim is a name among the shared apps, or among one namespace's own.
-type claim struct{ owner, name string }
-
-// clashes asks the catalog whether apps can join those already added. It shows
-// it only their namesakes, so that many units stay cheap.
-func (l *load) clashes(apps []catalog.App) catalog.Problems {
-	indexes := map[int]bool{}
-	for _, app := range apps {
-		for _, i := range slices.Concat(l.claims[claim{"", app.Name}], l.claims[claim{app.Namespace, app.Name}]) {
-			indexes[i] = true
-		}
-	}
-	var rivals []catalog.App
-	for _, i := range slices.Sorted(maps.Keys(indexes)) {
-		rivals = append(rivals, l.apps[i])
-	}
-	if len(conflicts(rivals)) > 0 {
-		return nil // the operator's own clash, which fails the whole load
-	}
-	return l.locate(conflicts(append(rivals, apps...)))
-}
-
-func conflicts(apps []catalog.App) catalog.Problems {
-	_, err := catalog.New(catalog.Config{Apps: apps})
-	return asProblems(err)
-}
-
 // judge resolves one version of a unit on today's terms.
 func (l *load) judge(u *unit, apps []*manifest.App) batch {
-	r := l.resolve(apps, u.place)
+	r := l.resolve(apps, u.key, u.place)
 	published := map[string]bool{}
 	for _, name := range u.publishes {
 		published[name] = true
@@ -115,44 +84,62 @@ func (l *load) judge(u *unit, apps []*manifest.App) batch {
 	for i := range r.apps {
 		r.apps[i].Scope = u.scope(&r.apps[i], published)
 	}
-	r.Errors = append(r.Errors, l.clashes(r.apps)...)
 	return r
 }
 
-// addUnits returns the names published by the units that have no good version.
-func (l *load) addUnits(units []*unit) (withheld map[string]bool) {
-	withheld = map[string]bool{}
-	for _, u := range units {
-		today := l.judge(u, u.apps)
-		if today.Add(u.Findings); today.Errors == nil {
-			l.next.units[u.key] = u.apps
-			l.add(today)
-			continue
+// propose offers today's version of a unit, unless that has errors of its own.
+func (l *load) propose(u *unit) {
+	u.offer = l.judge(u, u.apps)
+	if u.offer.Add(u.Findings); u.offer.Errors != nil {
+		l.holdBack(u, u.offer.Errors)
+	}
+}
+
+// holdBack offers a unit's last good version instead.
+func (l *load) holdBack(u *unit, why catalog.Problems) {
+	u.held, u.why, u.offer = true, why, batch{}
+	if apps, found := l.last.units[u.key]; found {
+		if last := l.judge(u, apps); last.Errors == nil {
+			u.offer, u.fellBack = last, true
 		}
-		l.result.HeldBack = append(l.result.HeldBack, inFileOrder(today.Errors)...)
-		if l.addLastGood(u) {
-			continue
-		}
-		for _, name := range u.publishes {
-			withheld[name] = true
+	}
+}
+
+// drop leaves out one app of a last good version, which no longer fits.
+func (u *unit) drop(app *catalog.App) {
+	if u.dropped == nil {
+		u.dropped = map[*catalog.App]bool{}
+	}
+	u.dropped[app] = true
+}
+
+// settle records what became of a unit. It returns the names that the unit
+// publishes and, being held back, has no app for.
+func (l *load) settle(u *unit) (withheld []string) {
+	l.note(u.offer)
+	if !u.held {
+		l.next.units[u.key] = u.apps
+		return nil
+	}
+	if apps, found := l.last.units[u.key]; found {
+		l.next.units[u.key] = apps
+	}
+	if !u.fellBack {
+		l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: it has no good version, so it offers nothing")
+		return u.publishes
+	}
+	l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: its last good version stays in service")
+	for app := range u.dropped {
+		if app.Scope != catalog.ScopeNamespace {
+			withheld = append(withheld, app.Name)
 		}
 	}
 	return withheld
 }
 
-func (l *load) addLastGood(u *unit) bool {
-	outcome := "it has no good version, so it offers nothing"
-	apps, usable := l.last.units[u.key]
-	if usable {
-		l.next.units[u.key] = apps
-		r := l.judge(u, apps)
-		if usable = r.Errors == nil; usable {
-			l.add(r)
-			outcome = "its last good version stays in service"
-		}
-	}
-	l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: %s", outcome)
-	return usable
+func (l *load) note(r batch) {
+	l.Add(manifest.Findings{Warnings: r.Warnings, Notices: r.Notices})
+	l.skipped += r.skipped
 }
 
 func appsLike(count int) string {

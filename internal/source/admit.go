@@ -1,0 +1,146 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+// A claim is all by which one of a unit's apps can conflict with another app.
+type claim struct {
+	unit, namespace, name string
+	scope                 catalog.Scope
+	remote                bool
+}
+
+// An entry is an app on its way into the catalog.
+type entry struct {
+	app  *catalog.App
+	unit *unit // nil for the operator's
+	rank int
+}
+
+func (e entry) claim() claim {
+	return claim{e.unit.key, e.app.Namespace, e.app.Name, cmp.Or(e.app.Scope, catalog.ScopeCluster), e.app.Remote != nil}
+}
+
+func (e entry) private() bool { return e.app.Scope == catalog.ScopeNamespace }
+
+// The catalog blames the later of two apps for a conflict. This order makes that
+// the one that changed, so no edit takes another's app out of service. Only a
+// team's private app gives way to the operator.
+const (
+	rankPublishedInService = iota
+	rankOperators
+	rankPrivateInService
+	rankPublished
+	rankPrivate
+)
+
+func (l *load) rank(e entry) int {
+	switch inService := l.last.claims[e.claim()]; {
+	case inService && e.private():
+		return rankPrivateInService
+	case inService:
+		return rankPublishedInService
+	case e.private():
+		return rankPrivate
+	default:
+		return rankPublished
+	}
+}
+
+func (l *load) entries(units []*unit) (all []entry) {
+	for i := range l.operators.apps {
+		all = append(all, entry{app: &l.operators.apps[i], rank: rankOperators})
+	}
+	for _, u := range units {
+		for i := range u.offer.apps {
+			e := entry{app: &u.offer.apps[i], unit: u}
+			if e.rank = l.rank(e); !u.dropped[e.app] {
+				all = append(all, e)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) })
+	return all
+}
+
+func (l *load) build(entries []entry) (*catalog.Catalog, catalog.Problems) {
+	apps := make([]catalog.App, len(entries))
+	for i, e := range entries {
+		apps[i] = *e.app
+	}
+	c, err := catalog.New(catalog.Config{Apps: apps, Seed: l.options.Seed})
+	return c, Problems(err)
+}
+
+// admit builds the catalog, holding back each unit that is to blame for a
+// conflict until none is. The problems that it returns are the operator's.
+func (l *load) admit(units []*unit) (*catalog.Catalog, catalog.Problems) {
+	for _, u := range units {
+		l.propose(u)
+	}
+	for {
+		entries := l.entries(units)
+		c, problems := l.build(entries)
+		if !l.blame(entries, problems) {
+			if problems != nil {
+				return nil, l.locate(problems)
+			}
+			return l.conclude(c, entries, units)
+		}
+	}
+}
+
+// blame holds back the units whose apps have problems, and reports whether
+// there were any.
+func (l *load) blame(entries []entry, problems catalog.Problems) bool {
+	if problems == nil {
+		return false
+	}
+	byOrigin := make(map[catalog.Origin]entry, len(entries))
+	for _, e := range entries {
+		byOrigin[e.app.Origin] = e
+	}
+	blamed := map[*unit]catalog.Problems{}
+	for _, p := range problems {
+		switch e := byOrigin[p.Origin]; {
+		case e.unit == nil:
+		case e.unit.held:
+			e.unit.drop(e.app)
+			blamed[e.unit] = nil
+		default:
+			blamed[e.unit] = append(blamed[e.unit], p)
+		}
+	}
+	for u, problems := range blamed {
+		if !u.held {
+			l.holdBack(u, l.locate(problems))
+		}
+	}
+	return len(blamed) > 0
+}
+
+// conclude records what each unit has in service, and takes out the names that
+// a unit publishes but cannot supply.
+func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*catalog.Catalog, catalog.Problems) {
+	withheld := map[string]bool{}
+	for _, u := range units {
+		for _, name := range l.settle(u) {
+			withheld[name] = true
+		}
+	}
+	for _, e := range entries {
+		if e.unit != nil {
+			l.next.claims[e.claim()] = true
+		}
+	}
+	if len(withheld) == 0 {
+		return c, nil
+	}
+	// Half of a move, left alone, would take every consumer of the other half.
+	rest, problems := l.build(slices.DeleteFunc(entries, func(e entry) bool { return withheld[e.app.Name] && !e.private() }))
+	return rest, l.locate(problems)
+}
