@@ -39,7 +39,7 @@ one plan, or one public plan.`,
 			return err
 		}
 		if binding.Gone {
-			logger(cmd).Warn("the plan has left the catalog; these are the credentials last delivered", "dependency", dependency.String())
+			logger(cmd).Warn("the broker no longer offers this plan to this consumer; these are the credentials last delivered", "dependency", dependency.String())
 		}
 		files, err := bindings.Files(binding.Credentials)
 		if err != nil {

@@ -26,7 +26,7 @@ the shared catalog. It reads only the key, so it works beside a running broker.`
 	data, format := addDataFlags(cmd), outputFlag(cmd, "json", "json", "password", "service-catalog")
 	namespaceFlag(cmd, &r.Broker.Namespace, "give this namespace's credentials")
 	admin := flags.Bool("admin", false, "give the admin's credentials, which open every namespace")
-	flags.StringVar(&r.URL, "url", "", "for service-catalog: the `URL` at which it reaches the broker")
+	flags.StringVar(&r.URL, "url", "", "the `URL` at which service-catalog reaches the broker; implies -o service-catalog")
 	flags.Var(label(&r.Broker.Name), "broker-name", "for service-catalog: name of the broker object")
 	flags.Var(label(&r.SecretNamespace), "secret-namespace", "for service-catalog: namespace of a ClusterServiceBroker's Secret")
 	flags.StringVar(&r.CAFile, "ca-bundle-file", "", "for service-catalog: PEM `file` of the CA behind an https URL")
@@ -34,6 +34,9 @@ the shared catalog. It reads only the key, so it works beside a running broker.`
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if r.Username, err = chooseUser(cmd, r.Broker.Namespace, *admin); err != nil {
 			return err
+		}
+		if flags.Changed("url") && !flags.Changed("output") {
+			*format = "service-catalog"
 		}
 		if *format == "service-catalog" {
 			if r.URL, err = registrationURL(r); err != nil {

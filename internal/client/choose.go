@@ -2,7 +2,6 @@ package client
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	osb "github.com/pmorie/go-open-service-broker-client/v2"
@@ -51,10 +50,4 @@ func choosePlan(service osb.Service, name string) (osb.Plan, error) {
 	default:
 		return osb.Plan{}, unlistedf("%s has several plans; pass %[1]s/PLAN with one of %s", service.Name, strings.Join(plans, ", "))
 	}
-}
-
-func lists(services []osb.Service, planID string) bool {
-	return slices.ContainsFunc(services, func(s osb.Service) bool {
-		return slices.ContainsFunc(s.Plans, func(p osb.Plan) bool { return p.ID == planID })
-	})
 }

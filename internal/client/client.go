@@ -8,13 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"time"
 
 	osb "github.com/pmorie/go-open-service-broker-client/v2"
 
-	"github.com/depbroker/depbroker/bindings"
+	wire "github.com/depbroker/depbroker/internal/osb"
 )
 
 const timeout = 60 * time.Second
@@ -73,10 +72,10 @@ func (d Dependency) String() string {
 
 // A Binding is what the broker delivered.
 type Binding struct {
-	Credentials json.RawMessage
-	// Gone is set when the plan has left the caller's catalog, so that the
-	// credentials are those last delivered.
-	Gone bool
+	Credentials json.RawMessage `json:"credentials"`
+	// Gone is set when the caller has no credentials today, so that these
+	// are those last delivered.
+	Gone bool `json:"-"`
 }
 
 // Bind provisions and binds d, as far as that is not done yet, and returns
@@ -99,37 +98,20 @@ func (c *Client) Bind(d Dependency) (Binding, error) {
 			return Binding{}, c.describe(err)
 		}
 	}
-	reply, err := c.osb.Bind(&osb.BindRequest{
+	_, err = c.osb.Bind(&osb.BindRequest{
 		InstanceID: found.id, BindingID: found.bindingID(), ServiceID: found.ServiceID, PlanID: found.PlanID, Context: context,
 	})
 	if err != nil {
 		return Binding{}, c.describe(err)
 	}
-	if len(reply.Credentials) == 0 {
-		return Binding{}, fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, d)
+	// The library keeps neither the reply's headers nor the order of its keys.
+	var binding Binding
+	header, err := c.get(found.id+"/service_bindings/"+found.bindingID(), &binding)
+	if err == nil && len(binding.Credentials) == 0 {
+		err = fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, d)
 	}
-	credentials, err := json.Marshal(reply.Credentials)
-	return Binding{Credentials: inOrder(credentials), Gone: found.gone}, err
-}
-
-// inOrder puts a V2 endpoint's address first again, as the broker sent it. The
-// library decodes into a map, which forgets the order.
-func inOrder(credentials []byte) []byte {
-	var v2 bindings.V2
-	if json.Unmarshal(credentials, &v2) != nil {
-		return credentials
-	}
-	ordered, err := json.Marshal(v2)
-	if err != nil || !sameFiles(credentials, ordered) {
-		return credentials
-	}
-	return ordered
-}
-
-func sameFiles(a, b []byte) bool {
-	filesA, errA := bindings.Files(a)
-	filesB, errB := bindings.Files(b)
-	return errA == nil && errB == nil && maps.Equal(filesA, filesB)
+	binding.Gone = header.Get(wire.GoneHeader) != ""
+	return binding, err
 }
 
 // Unbind removes d's binding and instance, and reports whether there was one.

@@ -73,16 +73,3 @@ func TestFailuresAreInWords(t *testing.T) {
 		})
 	}
 }
-
-func TestOrderingLosesNoKey(t *testing.T) {
-	for credentials, want := range map[string]string{
-		`{"authenticated":true,"uri":"u"}`:              `{"uri":"u","authenticated":true}`,
-		`{"authenticated":true,"ca.crt":"c","uri":"u"}`: `{"authenticated":true,"ca.crt":"c","uri":"u"}`,
-		`{"authenticated":"true","uri":"u"}`:            `{"authenticated":"true","uri":"u"}`,
-		`{"uri":"u"}`:                                   `{"uri":"u"}`,
-	} {
-		if got := string(inOrder([]byte(credentials))); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

@@ -12,7 +12,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 )
 
-const maxReplyBytes = 1 << 20
+const maxReplyBytes = 16 << 20
 
 // An instance is a dependency as the broker knows it, or will.
 type instance struct {
@@ -21,7 +21,6 @@ type instance struct {
 
 	id     string
 	exists bool
-	gone   bool // its plan is not in the caller's catalog
 }
 
 // stableID must never change: it is how a later run finds what this one made.
@@ -74,40 +73,48 @@ func (c *Client) locate(d Dependency) (instance, error) {
 			return instance{}, err
 		}
 		if found.exists && (spelling == d.Plan || spelling != "" || found.hasPlan(d.Plan)) {
-			found.gone = !lists(listing.Services, found.PlanID)
 			return found, nil
 		}
 	}
 	return instance{id: c.instanceID(d, d.Plan), ServiceID: service.ID, PlanID: plan.ID}, unlisted
 }
 
-// fetch reads an instance. The library predates this call.
 func (c *Client) fetch(id string) (instance, error) {
-	request, err := http.NewRequest(http.MethodGet, c.baseURL+"/v2/service_instances/"+id, http.NoBody)
+	found := instance{id: id}
+	header, err := c.get(id, &found)
+	found.exists = header != nil
+	return found, err
+}
+
+// get reads an instance or a binding into reply, and returns the reply's
+// header, or nil if there is no such thing. The library predates this call.
+func (c *Client) get(path string, reply any) (http.Header, error) {
+	request, err := http.NewRequest(http.MethodGet, c.baseURL+"/v2/service_instances/"+path, http.NoBody)
 	if err != nil {
-		return instance{}, err
+		return nil, err
 	}
 	request.SetBasicAuth(c.config.Username, c.config.Password)
 	request.Header.Set(osb.APIVersionHeader, "2.14")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return instance{}, c.describe(err)
+		return nil, c.describe(err)
 	}
 	defer response.Body.Close()
 
-	var reply struct {
-		instance
-		Description *string `json:"description"`
+	body := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	switch response.StatusCode {
+	case http.StatusNotFound:
+		return nil, nil
+	case http.StatusOK:
+		if err := body.Decode(reply); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", request.URL, err)
+		}
+		return response.Header, nil
+	default:
+		var refusal struct {
+			Description *string `json:"description"`
+		}
+		_ = body.Decode(&refusal) // describe copes with a reply that is not a broker's
+		return nil, c.describe(osb.HTTPStatusCodeError{StatusCode: response.StatusCode, Description: refusal.Description})
 	}
-	err = json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&reply)
-	switch {
-	case response.StatusCode == http.StatusNotFound:
-		return instance{}, nil
-	case response.StatusCode != http.StatusOK:
-		return instance{}, c.describe(osb.HTTPStatusCodeError{StatusCode: response.StatusCode, Description: reply.Description})
-	case err != nil:
-		return instance{}, fmt.Errorf("reading instance %s: %w", id, err)
-	}
-	reply.id, reply.exists = id, true
-	return reply.instance, nil
 }

@@ -55,3 +55,7 @@ type Error struct {
 	Code        string `json:"error,omitempty"` // only where OSB defines one
 	Description string `json:"description"`
 }
+
+// GoneHeader marks credentials as those last delivered, where the caller has
+// none today. OSB has no field for that.
+const GoneHeader = "Depbroker-Gone"
