@@ -25,14 +25,42 @@ type Address struct {
 	Ports []string `json:"ports"`
 }
 
-// New returns the binding to one endpoint.
-func New(e catalog.Endpoint, ca CA) (Binding, error) {
-	credentials, err := json.Marshal(NewV2(e, ca))
-	return Binding{Credentials: credentials, Endpoints: []Address{addressOf(e)}}, err
+// New returns the binding to one endpoint. Its errors are for the consumer.
+func New(e catalog.Endpoint, p Parameters, ca CA) (_ Binding, err error) {
+	if p.Route != "" {
+		if e, err = e.Route(p.Route); err != nil {
+			return Binding{}, err
+		}
+	}
+	var pem string
+	if needsCA(e) && (p.MountPath != "" || p.Format == FormatServiceBinding) {
+		if pem = ca.PEM; pem == "" {
+			return Binding{}, errNoCA
+		}
+	}
+	address := newAddress(e.Host, e.Port)
+	if p.Format == FormatServiceBinding {
+		return newBinding(newServiceBinding(e, pem), address)
+	}
+	return newBinding(struct {
+		V2
+		CA string `json:"ca.crt,omitempty"`
+	}{NewV2(e, ca.mounted(p)), pem}, address)
 }
 
-func addressOf(e catalog.Endpoint) Address {
-	return Address{Host: e.Host, Ports: []string{strconv.Itoa(e.Port)}}
+func newBinding(credentials any, addresses ...Address) (Binding, error) {
+	text, err := json.Marshal(credentials)
+	return Binding{Credentials: text, Endpoints: addresses}, err
+}
+
+func newAddress(host string, ports ...int) Address {
+	a := Address{Host: host}
+	for _, port := range ports {
+		if port != 0 {
+			a.Ports = append(a.Ports, strconv.Itoa(port))
+		}
+	}
+	return a
 }
 
 // Files turns credentials into a Secret's keys the way service-catalog does:

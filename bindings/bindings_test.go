@@ -42,7 +42,7 @@ func TestV2Endpoint(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			app := catalog.App{Remote: c.remote, Deployments: []catalog.Deployment{{Name: "api", Hostname: c.host, Public: &c.ports}}}
-			got, err := bindings.New(endpoint(t, app, "api"), c.ca)
+			got, err := bindings.New(endpoint(t, app, "api"), bindings.Parameters{}, c.ca)
 			if diff := cmp.Diff(c.want, string(got.Credentials)); diff != "" || err != nil {
 				t.Errorf("err = %v; (-want +got):\n%s", err, diff)
 			}

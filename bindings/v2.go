@@ -12,6 +12,7 @@ const DefaultCAPath = "/cdapp/certs/service-ca.crt"
 // CA is the authority behind the certificates of apps in this cluster.
 type CA struct {
 	Path string // where consumers find it; default DefaultCAPath
+	PEM  string // its certificates, for the bindings that carry them
 }
 
 // V2 is all that a consumer needs to call a dependency, wherever that runs.
@@ -25,12 +26,13 @@ type V2 struct {
 
 // NewV2 describes an endpoint.
 func NewV2(e catalog.Endpoint, ca CA) V2 {
-	return V2{URI: e.URI(), CACertificate: ca.pathFor(e), Authenticated: e.Authenticated}
+	v2 := V2{URI: e.URI(), Authenticated: e.Authenticated}
+	if needsCA(e) {
+		v2.CACertificate = ca.path()
+	}
+	return v2
 }
 
-func (ca CA) pathFor(e catalog.Endpoint) string {
-	if !e.TLS || !e.InCluster() {
-		return ""
-	}
-	return cmp.Or(ca.Path, DefaultCAPath)
-}
+func needsCA(e catalog.Endpoint) bool { return e.TLS && e.InCluster() }
+
+func (ca CA) path() string { return cmp.Or(ca.Path, DefaultCAPath) }

@@ -24,11 +24,8 @@ func (b *Broker) bind(r *request) (reply, error) {
 		return reply{}, err
 	}
 	return b.change(r, func(s *store.State) (reply, error) {
-		if s.Instance == nil {
-			return reply{}, errNoInstance
-		}
-		if f := checkNamespace(body, s.Instance); f != nil {
-			return reply{}, f
+		if err := r.checkUsable(body, s); err != nil {
+			return reply{}, err
 		}
 		if s.Binding != nil {
 			return r.bindAgain(body, s)

@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/certs"
 	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store"
@@ -106,6 +107,24 @@ func (b *Broker) update(ctx context.Context, c *catalog.Catalog, policies filter
 	}
 	b.current.Store(&snapshot.Snapshot{Catalog: c, Policies: policies, CA: b.ca, Encoder: osb.NewEncoder(c)})
 	b.metrics.reloadTime.SetToCurrentTime()
+	return nil
+}
+
+// SetCA gives the broker the certificates, in PEM, that bindings carry when they
+// ask for the CA. If they are refused, the ones in service stay.
+func (b *Broker) SetCA(pem []byte) error {
+	bundle, err := certs.Parse(pem)
+	if err != nil {
+		return fmt.Errorf("the CA %w", err)
+	}
+	b.updating.Lock()
+	defer b.updating.Unlock()
+	b.ca.PEM = string(bundle.PEM)
+	if old := b.current.Load(); old != nil {
+		next := *old
+		next.CA = b.ca
+		b.current.Store(&next)
+	}
 	return nil
 }
 

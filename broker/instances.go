@@ -29,11 +29,20 @@ func (b *Broker) provision(r *request) (reply, error) {
 	refusal := r.configure(wanted, body)
 
 	return b.change(r, func(s *store.State) (reply, error) {
-		if s.Instance != nil {
-			return ok, r.checkRepeat(body, s.Instance)
+		if s.Instance == nil {
+			if s.Instance = wanted; isWaiting(refusal) {
+				wanted.Pending = true
+				return r.accept(refusal)
+			}
+			return created, refusal
 		}
-		s.Instance = wanted
-		return created, refusal
+		if err := r.checkRepeat(body, s.Instance); err != nil {
+			return reply{}, err
+		}
+		if waiting := r.settle(s); waiting != nil {
+			return r.accept(waiting)
+		}
+		return ok, nil
 	})
 }
 
@@ -90,13 +99,10 @@ func (b *Broker) updateInstance(r *request) (reply, error) {
 		return reply{}, missing("service_id", "body")
 	}
 	return b.change(r, func(s *store.State) (reply, error) {
+		if err := r.checkUsable(body, s); err != nil {
+			return reply{}, err
+		}
 		in := s.Instance
-		if in == nil {
-			return reply{}, errNoInstance
-		}
-		if f := checkNamespace(body, in); f != nil {
-			return reply{}, f
-		}
 		if body.ServiceID != r.snapshot.Catalog.OfferingID(in.App) {
 			return reply{}, badRequest("service_id is not that of %s, and an instance cannot change its offering; provision a new one", in.App)
 		}
@@ -109,10 +115,27 @@ func (b *Broker) updateInstance(r *request) (reply, error) {
 	})
 }
 
+// checkUsable says whether an instance is there to be updated or bound.
+func (r *request) checkUsable(body osb.Request, s *store.State) error {
+	if s.Instance == nil {
+		return errNoInstance
+	}
+	if f := checkNamespace(body, s.Instance); f != nil {
+		return f
+	}
+	if waiting := r.settle(s); waiting != nil {
+		return stillWaiting(http.StatusUnprocessableEntity, "ConcurrencyError", waiting)
+	}
+	return nil
+}
+
 func (b *Broker) fetchInstance(r *request) (reply, error) {
-	s, err := b.get(r)
+	s, err := b.getSettled(r)
 	if err != nil {
 		return reply{}, err
+	}
+	if s.waiting != nil {
+		return reply{}, stillWaiting(http.StatusNotFound, "", s.waiting)
 	}
 	c, in := r.snapshot.Catalog, s.Instance
 	return reply{http.StatusOK, osb.InstanceReply{
@@ -123,7 +146,10 @@ func (b *Broker) fetchInstance(r *request) (reply, error) {
 var succeeded = reply{http.StatusOK, osb.Operation{State: osb.Succeeded}}
 
 func (b *Broker) instanceOperation(r *request) (reply, error) {
-	_, err := b.get(r)
+	s, err := b.getSettled(r)
+	if s.waiting != nil {
+		return reply{http.StatusOK, osb.Operation{State: osb.InProgress, Description: s.waiting.Error()}}, err
+	}
 	return succeeded, err
 }
 

@@ -33,7 +33,8 @@ type App struct {
 	OptionalDependencies []string
 
 	Deployments []Deployment
-	Remote      *Remote // nil for an app in this cluster
+	Routing     *Routing // nil for an app on no gateway
+	Remote      *Remote  // nil for an app in this cluster
 	Origin      Origin
 }
 
@@ -97,6 +98,11 @@ func (a App) withDefaults() *App {
 		if a.Remote == nil {
 			d.Hostname = cmp.Or(d.Hostname, d.Service+"."+a.Namespace+".svc")
 		}
+	}
+	if a.Routing != nil {
+		a.Routing = new(*a.Routing)
+		a.Routing.Deployment = a.routedDeployment()
+		a.Routing.Hostname = names.Host(a.Routing.Hostname)
 	}
 	return &a
 }

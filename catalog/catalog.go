@@ -18,27 +18,26 @@ import (
 // DefaultSeed is the seed of ids where Config gives none.
 const DefaultSeed = "depbroker"
 
-// BundleName is reserved for the offering that binds all of an app's
-// dependencies at once.
-const BundleName = "dependency-bundle"
-
 // Config is what a catalog is built from.
 type Config struct {
 	// Apps is in order of precedence: where two conflict, the error is the
 	// later one's. The caller must not change them afterwards.
 	Apps []App
 	// Seed sets this broker's ids apart from another's on the same platform.
-	Seed string
+	Seed        string
+	Environment Environment
 }
 
 // A Catalog is every offering, before any filter.
 type Catalog struct {
-	seed      string
-	seedID    string
-	offerings []*Offering
-	slots     map[slot]*Offering
-	names     map[string]string // of offerings, by id
-	owners    map[string]bool   // the namespaces that have Namespace-scope apps
+	seed        string
+	seedID      string
+	environment Environment
+	offerings   []*Offering
+	listed      []*Offering
+	slots       map[slot]*Offering
+	names       map[string]string // of offerings, by id
+	owners      map[string]bool   // the namespaces that have Namespace-scope apps
 }
 
 // A slot holds one offering: a name among the shared apps, or among one
@@ -55,10 +54,11 @@ func slotOf(a *App) slot {
 // New builds a catalog. Its error is a Problems that lists all that is wrong.
 func New(config Config) (*Catalog, error) {
 	c := &Catalog{
-		seed:   cmp.Or(config.Seed, DefaultSeed),
-		slots:  make(map[slot]*Offering, len(config.Apps)),
-		names:  make(map[string]string, len(config.Apps)),
-		owners: map[string]bool{},
+		seed:        cmp.Or(config.Seed, DefaultSeed),
+		slots:       make(map[slot]*Offering, len(config.Apps)),
+		names:       make(map[string]string, len(config.Apps)),
+		owners:      map[string]bool{},
+		environment: config.Environment,
 	}
 	c.seedID = childID(uuid.NameSpaceURL.String(), c.seed)
 
@@ -75,14 +75,21 @@ func New(config Config) (*Catalog, error) {
 		}
 		problems = append(problems, wrong...)
 	}
-	problems = append(problems, c.splitMoves(apps)...)
-	if problems != nil {
+	problems = slices.Concat(problems, c.splitMoves(apps), c.claimHostnames(apps))
+	if len(problems) > 0 {
 		return nil, problems
 	}
-	slices.SortFunc(c.offerings, func(a, b *Offering) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(slotOf(a.App()).owner, slotOf(b.App()).owner))
-	})
+	for _, app := range apps {
+		c.slots[slotOf(app)].addPlans(app)
+	}
+	slices.SortFunc(c.offerings, byName)
+	c.listed = slices.DeleteFunc(append(slices.Clone(c.offerings), c.addBundle()), func(o *Offering) bool { return o.Plans == nil })
+	slices.SortFunc(c.listed, byName)
 	return c, nil
+}
+
+func byName(a, b *Offering) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(slotOf(a.App()).owner, slotOf(b.App()).owner))
 }
 
 func (c *Catalog) add(app *App) (problems Problems) {
@@ -105,7 +112,6 @@ func (c *Catalog) add(app *App) (problems Problems) {
 		problems = append(problems, scopesDiffer(app, other))
 	default:
 		*half = app
-		o.addPlans(app)
 	}
 	return problems
 }
@@ -156,9 +162,13 @@ func (c *Catalog) PlanID(app, plan string) string {
 // Name returns the name of the app that has an offering id, or "".
 func (c *Catalog) Name(offeringID string) string { return c.names[offeringID] }
 
-// Offerings lists every offering of every scope, sorted by name. A name
+// Offerings has every app of every scope, sorted by name. A name
 // repeats where namespaces have their own copies.
 func (c *Catalog) Offerings() []*Offering { return c.offerings }
+
+// Listed has what OSB could list: those of Offerings that have a plan, and
+// among them the bundle.
+func (c *Catalog) Listed() []*Offering { return c.listed }
 
 // Offering returns what a name means in a namespace: the namespace's own app
 // if it has one, else the shared one, else nil.
@@ -179,19 +189,17 @@ const maxHints = 100
 func (c *Catalog) Warnings() (warnings Problems) {
 	var known []string
 	var apps []*App
-	listed := false
 	for _, o := range c.offerings {
 		known = append(known, o.Name)
 		apps = append(apps, slices.DeleteFunc([]*App{o.Local, o.Remote}, func(a *App) bool { return a == nil })...)
-		listed = listed || len(o.Plans) > 0
 	}
-	if !listed {
+	if len(c.listed) == 1 { // the bundle
 		warnings.Addf(Origin{}, "", "the catalog has no apps with an endpoint, and Cloud Foundry refuses an empty catalog; check --manifests")
 	}
 	hints := map[string]string{}
 	for _, app := range apps {
 		for _, name := range app.Dependencies {
-			if c.Offering(app.Namespace, name) != nil {
+			if name != BundleName && c.Offering(app.Namespace, name) != nil {
 				continue
 			}
 			if _, done := hints[name]; !done && len(hints) < maxHints {

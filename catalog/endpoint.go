@@ -12,6 +12,7 @@ type Kind string
 const (
 	Public  Kind = ""
 	Private Kind = ".private"
+	Gateway Kind = ".gateway"
 )
 
 // An Endpoint is one address of an app.
@@ -20,27 +21,28 @@ type Endpoint struct {
 	Kind       Kind
 	App        *App
 	Deployment *Deployment
-	Ports      *Ports
+	Ports      *Ports // nil for a gateway
 
 	Host          string
-	Port          int // 0 where there are only h2c ports, which are never chosen
+	Port          int    // 0 where there are only h2c ports, which are never chosen
+	Path          string // only after Route
 	TLS           bool
 	Authenticated bool // the consumer must send a token
 }
 
-// URI gives scheme, host and port. The port is always written.
+// URI gives scheme, host, port and path. The port is always written.
 func (e Endpoint) URI() string {
 	scheme := "http://"
 	if e.TLS {
 		scheme = "https://"
 	}
-	return scheme + net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
+	return scheme + net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) + e.Path
 }
 
 // InCluster reports whether e is reached without leaving the cluster, so that
 // its certificate, if it has one, comes from the cluster's own CA.
 func (e Endpoint) InCluster() bool {
-	return e.App.Remote == nil
+	return e.App.Remote == nil && e.Kind != Gateway
 }
 
 // Endpoints lists the addresses of an app from a Catalog, in the order in
@@ -54,6 +56,9 @@ func (a *App) Endpoints() []Endpoint {
 		}
 		if d.Private != nil {
 			all = append(all, a.endpoint(d, Private, d.Private))
+		}
+		if hostnameOf(a) != "" && a.Routing.Deployment == d.Name {
+			all = append(all, a.gatewayEndpoint(d))
 		}
 	}
 	return all

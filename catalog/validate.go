@@ -24,6 +24,7 @@ func (a App) Validate() Problems {
 		v.addf("spec.scope", "%q is not Cluster, Granted or Namespace%s", a.Scope, hint)
 	}
 	v.deployments()
+	v.routing()
 	v.serves()
 	return v.problems
 }

@@ -23,11 +23,13 @@ const (
 	notGranted
 	blacklisted
 	notWhitelisted
+	nothingToBundle
 
 	shared // this rule and all after it allow
 	whitelisted
 	granted
 	own
+	bundled
 )
 
 // Allowed reports whether the caller may see and use the plan.
@@ -55,6 +57,10 @@ func (d Decision) Reason() string {
 		return d.byEntry("grant")
 	case own:
 		return fmt.Sprintf("it is the namespace's own app (%s)", d.app.Origin)
+	case nothingToBundle:
+		return "the bundle is listed only where an app is"
+	case bundled:
+		return "the bundle is listed wherever an app is, unless a blacklist has its exact name"
 	default:
 		return "no rule allows it"
 	}

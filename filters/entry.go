@@ -93,6 +93,9 @@ func (m *matcher) matches(p catalog.Plan) bool {
 	if p.Name == "" && !m.wholeApps {
 		return false
 	}
+	if p.Offering.IsBundle() && !m.namesExactly(p) {
+		return false
+	}
 	if !names.Match(m.app, p.Offering.Name) || !names.Match(m.plan, p.Name) {
 		return false
 	}
@@ -105,6 +108,13 @@ func (m *matcher) matches(p catalog.Plan) bool {
 		}
 	}
 	return true
+}
+
+// namesExactly reports whether m picks p by name or id, and not as one of many.
+func (m *matcher) namesExactly(p catalog.Plan) bool {
+	return m.app == p.Offering.Name || slices.ContainsFunc(m.restriction, func(r restriction) bool {
+		return !r.negated && slices.ContainsFunc(r.values, func(v string) bool { return v == p.Offering.Name || v == p.Offering.ID || v == p.ID })
+	})
 }
 
 // A restriction is one requirement of service-catalog's catalogRestrictions.

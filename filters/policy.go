@@ -117,9 +117,10 @@ func New(policies ...Policy) (Policies, error) {
 
 // Warnings lists the entries that match nothing in c, which are often typos.
 func (p Policies) Warnings(c *catalog.Catalog) (warnings catalog.Problems) {
+	bundle := c.Offering("", catalog.BundleName).Plans[0]
 	for _, r := range slices.Concat(p.clusterWide, p.namespaced) {
 		for _, m := range slices.Concat(r.whitelist, r.blacklist, r.grant) {
-			if !m.matchesAnyOf(c.Offerings()) {
+			if !m.matches(bundle) && !m.matchesAnyOf(c.Offerings()) {
 				warnings.Addf(r.originOf(m.entry), m.field, "%s matches no app or plan; check its spelling, or remove it", m.entry)
 			}
 		}

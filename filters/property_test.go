@@ -37,6 +37,9 @@ var callers = append([]string{"", "stranger"}, namespaces...)
 func rows(v filters.View) set {
 	s := set{}
 	for p := range v.Plans() {
+		if p.Offering.IsBundle() {
+			continue // it has rules, and tests, of its own
+		}
 		a := p.Offering.App()
 		s[row{a.Namespace, a.Name, p.Name, a.Labels["tier"], a.Scope, a.Paid}] = true
 	}

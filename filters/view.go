@@ -51,6 +51,9 @@ func (v View) Key() string {
 	return string(key)
 }
 
+// Catalog returns what v is a view of.
+func (v View) Catalog() *catalog.Catalog { return v.catalog }
+
 // Offering returns what a name means to the caller, visible or not, or nil.
 func (v View) Offering(name string) *catalog.Offering {
 	return v.catalog.Offering(v.home, name)
@@ -59,7 +62,7 @@ func (v View) Offering(name string) *catalog.Offering {
 // Plans yields the plans that the caller may use, sorted by app and plan.
 func (v View) Plans() iter.Seq[catalog.Plan] {
 	return func(yield func(catalog.Plan) bool) {
-		for _, o := range v.catalog.Offerings() {
+		for _, o := range v.catalog.Listed() {
 			for _, p := range o.Plans {
 				if v.Decide(p).Allowed() && !yield(p) {
 					return
@@ -95,10 +98,24 @@ func (v View) Decide(p catalog.Plan) Decision {
 	d := v.decideShared(p)
 	if !d.Allowed() && v.home != "" {
 		if grant, found := listed(v.own, granted, p); found {
-			return grant
+			d = grant
 		}
 	}
+	if d.Allowed() && p.Offering.IsBundle() && !v.showsAnApp() {
+		return Decision{rule: nothingToBundle}
+	}
 	return d
+}
+
+func (v View) showsAnApp() bool {
+	for _, o := range v.catalog.Offerings() {
+		for _, p := range o.Plans {
+			if v.Decide(p).Allowed() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v View) decideShared(p catalog.Plan) Decision {
@@ -108,6 +125,9 @@ func (v View) decideShared(p catalog.Plan) Decision {
 	}
 	if d, found := listed(v.clusterWide, blacklisted, p); found {
 		return d
+	}
+	if p.Offering.IsBundle() {
+		return Decision{rule: bundled} // it gives nothing that a whitelist withholds
 	}
 	d := Decision{rule: shared, app: app}
 	for _, policies := range [...][]*rules{v.clusterWide, v.own} {

@@ -62,6 +62,9 @@ func parse(t interface{ Fatal(...any) }, policies ...filters.Policy) filters.Pol
 func listing(v filters.View) string {
 	var all []string
 	for p := range v.Plans() {
+		if p.Offering.IsBundle() {
+			continue // it has rules, and tests, of its own
+		}
 		all = append(all, p.String())
 	}
 	return strings.Join(all, " ")

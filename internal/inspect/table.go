@@ -18,8 +18,12 @@ func Table(w io.Writer, view filters.View, namespace string, ca bindings.CA) err
 	fmt.Fprintln(table, "APP\tPLAN\tURI\tAUTHENTICATED\tCA CERTIFICATE")
 	for plan := range view.Plans() {
 		fmt.Fprintf(table, "%s\t%s\t", plan.Offering.Name, plan.Name)
+		if plan.Offering.IsBundle() {
+			fmt.Fprintln(table, "(all of an app's dependencies)\t-\t-")
+			continue
+		}
 		endpoint, ok := plan.Offering.AppFor(catalog.Consumer{Namespace: namespace}).Endpoint(plan.Name)
-		if !ok || endpoint.Port == 0 {
+		if !ok {
 			fmt.Fprintln(table, "(depends on the consumer)\t-\t-")
 			continue
 		}

@@ -34,6 +34,11 @@ func IsHost(s string) bool {
 	return len(s) <= 253 && strings.Trim(s[strings.LastIndex(s, ".")+1:], "0123456789") != ""
 }
 
+// Host returns the one spelling of a host that DNS lets have many.
+func Host(s string) string {
+	return strings.ToLower(strings.TrimSuffix(s, "."))
+}
+
 func isHostLabel(s string) bool {
 	lower := strings.ToLower(s)
 	return len(lower) == len(s) && IsLabel(lower) // a few other scripts' letters fold to ASCII

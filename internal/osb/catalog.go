@@ -3,7 +3,6 @@ package osb
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 
 	"github.com/depbroker/depbroker/catalog"
 )
@@ -20,13 +19,18 @@ type service struct {
 }
 
 type plan struct {
-	Name             string      `json:"name"`
-	ID               string      `json:"id"`
-	Description      string      `json:"description"`
-	Free             bool        `json:"free"`
-	Bindable         bool        `json:"bindable"`
-	BindingRotatable bool        `json:"binding_rotatable"`
-	Schemas          planSchemas `json:"schemas"`
+	Name             string        `json:"name"`
+	ID               string        `json:"id"`
+	Description      string        `json:"description"`
+	Free             bool          `json:"free"`
+	Bindable         bool          `json:"bindable"`
+	BindingRotatable bool          `json:"binding_rotatable"`
+	Metadata         *planMetadata `json:"metadata,omitempty"`
+	Schemas          planSchemas   `json:"schemas"`
+}
+
+type planMetadata struct {
+	Streaming bool `json:"streaming"`
 }
 
 type planSchemas struct {
@@ -53,9 +57,10 @@ func serviceOf(o *catalog.Offering) service {
 
 func planOf(p catalog.Plan) plan {
 	out := plan{
-		Name: p.Name, ID: p.ID, Description: describe(p),
+		Name: p.Name, ID: p.ID,
 		Free: !p.Offering.App().Paid, Bindable: true, BindingRotatable: true,
 	}
+	out.describe(p)
 	schemas := SchemasOf(p.Offering.Name)
 	out.Schemas.Instance.Create.Parameters = schemas.Instance.document
 	out.Schemas.Instance.Update.Parameters = schemas.Instance.document
@@ -64,13 +69,20 @@ func planOf(p catalog.Plan) plan {
 }
 
 // describe says nothing of where the app runs, so a move changes no listing.
-func describe(p catalog.Plan) string {
-	e := endpointOf(p)
-	side := "public"
-	if e.Kind == catalog.Private {
-		side = "private"
+func (out *plan) describe(p catalog.Plan) {
+	if p.Offering.IsBundle() {
+		out.Description = "One file with every endpoint that the consumer depends on and may see"
+		return
 	}
-	return fmt.Sprintf("The %s endpoint of deployment %s", side, e.Deployment.Name)
+	switch e := endpointOf(p); e.Kind {
+	case catalog.Public:
+		out.Description = "The public endpoint of deployment " + e.Deployment.Name
+	case catalog.Private:
+		out.Description = "The private endpoint of deployment " + e.Deployment.Name
+	case catalog.Gateway:
+		out.Description = "The gateway's address for deployment " + e.Deployment.Name
+		out.Metadata = &planMetadata{Streaming: e.App.Routing.Streaming}
+	}
 }
 
 // endpointOf prefers the half that describes the offering.

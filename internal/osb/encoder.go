@@ -22,7 +22,7 @@ const maxListings = 4096
 type Encoder struct {
 	catalog *catalog.Catalog
 	text    []byte
-	// For each offering that has plans: its head, each plan, and its tail. All
+	// For each listed offering: its head, each plan, and its tail. All
 	// but a tail start with a comma, which a listing skips where it must.
 	pieces   []piece
 	listings *lru.Cache[string, func() *Listing]
@@ -39,10 +39,7 @@ type piece struct {
 func NewEncoder(c *catalog.Catalog) *Encoder {
 	e := &Encoder{catalog: c}
 	e.listings, _ = lru.New[string, func() *Listing](maxListings) // fails only for a size under 1
-	for _, o := range c.Offerings() {
-		if len(o.Plans) == 0 {
-			continue
-		}
+	for _, o := range c.Listed() {
 		e.add(",", bytes.TrimSuffix(mustMarshal(serviceOf(o)), []byte("}")), `,"plans":[`).opens = true
 		for _, p := range o.Plans {
 			e.add(",", mustMarshal(planOf(p)), "")
@@ -85,10 +82,7 @@ func (e *Encoder) Listing(view filters.View) *Listing {
 func (e *Encoder) choose(view filters.View) *Listing {
 	l := &Listing{encoder: e, chosen: make([]uint64, len(e.pieces)/64+1)}
 	head := 0
-	for _, o := range e.catalog.Offerings() {
-		if len(o.Plans) == 0 {
-			continue
-		}
+	for _, o := range e.catalog.Listed() {
 		tail := head + len(o.Plans) + 1
 		for i, p := range o.Plans {
 			if view.Decide(p).Allowed() {

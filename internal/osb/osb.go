@@ -38,7 +38,7 @@ type InstanceReply struct {
 // BindingReply answers a bind, and the fetch of a binding.
 type BindingReply struct {
 	bindings.Binding
-	Parameters BindParameters `json:"parameters,omitzero"`
+	Parameters bindings.Parameters `json:"parameters,omitzero"`
 }
 
 // Operation answers last_operation.
@@ -47,8 +47,16 @@ type Operation struct {
 	Description string `json:"description,omitempty"`
 }
 
-// Succeeded is the state of an operation that is done.
-const Succeeded = "succeeded"
+// The states of an operation.
+const (
+	InProgress = "in progress"
+	Succeeded  = "succeeded"
+)
+
+// Accepted answers a provision that has to wait.
+type Accepted struct {
+	Operation string `json:"operation"`
+}
 
 // Error is the body of every refusal.
 type Error struct {

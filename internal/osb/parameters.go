@@ -15,31 +15,41 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/suggest"
 )
 
 // InstanceParameters are the parameters of a provision or an update.
 type InstanceParameters struct {
 	Consumer string `json:"consumer,omitempty"`
+	// For the bundle alone. An empty list differs from none.
+	Dependencies         []string `json:"dependencies,omitzero"`
+	OptionalDependencies []string `json:"optionalDependencies,omitzero"`
 }
-
-// BindParameters are the parameters of a bind.
-type BindParameters struct{}
 
 // Schemas are what one kind of plan accepts. The catalog publishes them, and
 // the same documents do the validating.
 type Schemas struct {
 	Instance Schema[InstanceParameters]
-	Binding  Schema[BindParameters]
+	Binding  Schema[bindings.Parameters]
 }
 
 //go:embed schemas
 var schemaFiles embed.FS
 
-var appSchemas = Schemas{load[InstanceParameters]("instance"), load[BindParameters]("binding")}
+var (
+	appSchemas    = Schemas{load[InstanceParameters]("instance"), load[bindings.Parameters]("binding")}
+	bundleSchemas = Schemas{load[InstanceParameters]("bundle-instance"), load[bindings.Parameters]("bundle-binding")}
+)
 
-// SchemasOf returns the schemas of an app's plans.
-func SchemasOf(string) Schemas { return appSchemas }
+// SchemasOf returns the schemas of an offering's plans.
+func SchemasOf(offering string) Schemas {
+	if offering == catalog.BundleName {
+		return bundleSchemas
+	}
+	return appSchemas
+}
 
 // A Schema is a JSON Schema (draft-04) for the parameters that T holds.
 type Schema[T any] struct {

@@ -24,6 +24,7 @@ type Snapshot struct {
 type Refusal struct {
 	Description string // for the caller: the same for a hidden app as for an absent one
 	Reason      string // for the operator: the true cause, where that differs
+	Waiting     bool   // a bundle lacks only dependencies, which may yet appear
 }
 
 func (r *Refusal) Error() string { return r.Description }
@@ -62,20 +63,28 @@ func hidden(p catalog.Plan, d filters.Decision) string {
 	return fmt.Sprintf("%s is hidden: %s", p, d.Reason())
 }
 
-// Endpoint returns the address that an instance stands for today.
-func Endpoint(view filters.View, in *store.Instance) (catalog.Endpoint, error) {
+// offering returns what an instance is of, if view still allows its plan.
+func offering(view filters.View, in *store.Instance) (*catalog.Offering, error) {
 	o := view.Offering(in.App)
 	if o == nil {
-		return catalog.Endpoint{}, withdrawn(in, "there is no app "+in.App)
+		return nil, withdrawn(in, "there is no app "+in.App)
 	}
 	plan, listed := o.Plan(in.Plan)
 	if !listed {
-		return catalog.Endpoint{}, withdrawn(in, fmt.Sprintf("%s has no plan %s", in.App, in.Plan))
+		return nil, withdrawn(in, fmt.Sprintf("%s has no plan %s", in.App, in.Plan))
 	}
 	if decision := view.Decide(plan); !decision.Allowed() {
-		return catalog.Endpoint{}, withdrawn(in, hidden(plan, decision))
+		return nil, withdrawn(in, hidden(plan, decision))
 	}
+	return o, nil
+}
 
+// Endpoint returns the address that an instance of an app stands for today.
+func Endpoint(view filters.View, in *store.Instance) (catalog.Endpoint, error) {
+	o, err := offering(view, in)
+	if err != nil {
+		return catalog.Endpoint{}, err
+	}
 	app := o.AppFor(ConsumerOf(in))
 	if e, found := app.Endpoint(in.Plan); found {
 		return e, nil
@@ -103,17 +112,35 @@ func withdrawn(in *store.Instance, reason string) error {
 	}
 }
 
-// Check says whether an instance could be bound today.
-func Check(view filters.View, in *store.Instance) error {
-	_, err := Endpoint(view, in)
+// Check returns a *Refusal if an instance could not be bound today.
+func Check(view filters.View, in *store.Instance) (err error) {
+	if in.App == catalog.BundleName {
+		_, err = completeBundle(view, in)
+	} else {
+		_, err = Endpoint(view, in)
+	}
 	return err
 }
 
 // Bind returns today's credentials for an instance, or a *Refusal.
-func (s *Snapshot) Bind(view filters.View, in *store.Instance, _ osb.BindParameters) (bindings.Binding, error) {
+func (s *Snapshot) Bind(view filters.View, in *store.Instance, p bindings.Parameters) (bindings.Binding, error) {
+	if in.App == catalog.BundleName {
+		bundle, err := completeBundle(view, in)
+		if err != nil {
+			return bindings.Binding{}, err
+		}
+		return asRefusal(bundle.Bind(p, s.CA))
+	}
 	e, err := Endpoint(view, in)
 	if err != nil {
 		return bindings.Binding{}, err
 	}
-	return bindings.New(e, s.CA)
+	return asRefusal(bindings.New(e, p, s.CA))
+}
+
+func asRefusal[T any](value T, err error) (T, error) {
+	if err != nil {
+		return value, &Refusal{Description: err.Error()}
+	}
+	return value, nil
 }

@@ -64,14 +64,16 @@ type Instance struct {
 	App        string                 `json:"app"`
 	Plan       string                 `json:"plan"`
 	Parameters osb.InstanceParameters `json:"parameters,omitzero"`
+	// Pending marks a bundle that has never yet had all that it requires.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // A Binding is one delivery of an instance's endpoint. Its JSON is part of the
 // stores' formats.
 type Binding struct {
-	Parameters  osb.BindParameters `json:"parameters,omitzero"`
-	Predecessor string             `json:"predecessor,omitempty"` // the binding that it was rotated from
-	Delivered   bindings.Binding   `json:"delivered"`             // what the consumer was last given
+	Parameters  bindings.Parameters `json:"parameters,omitzero"`
+	Predecessor string              `json:"predecessor,omitempty"` // the binding that it was rotated from
+	Delivered   bindings.Binding    `json:"delivered"`             // what the consumer was last given
 }
 
 // Count is a number of records.

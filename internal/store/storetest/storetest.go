@@ -109,9 +109,11 @@ func sample(name string) store.State {
 	return store.State{
 		Instance: &store.Instance{
 			Namespace: "shop", Name: name, App: "rbac", Plan: "api",
-			Parameters: osb.InstanceParameters{Consumer: "checkout"},
+			Parameters: osb.InstanceParameters{Consumer: "checkout", Dependencies: []string{}, OptionalDependencies: []string{"audit"}},
+			Pending:    true,
 		},
 		Binding: &store.Binding{
+			Parameters:  bindings.Parameters{MountPath: "/b", Route: "/r", Format: bindings.FormatV2},
 			Predecessor: name,
 			Delivered: bindings.Binding{
 				Credentials: credentials,

@@ -1,0 +1,115 @@
+package bindings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+)
+
+// A Bundle is all of one consumer's dependencies, as far as it may see them.
+type Bundle struct {
+	// Dependencies is sorted by name.
+	Dependencies []Dependency
+
+	own         []catalog.Endpoint
+	environment catalog.Environment
+}
+
+// A Dependency is one of a bundle's apps.
+type Dependency struct {
+	Name     string
+	Optional bool
+	// App is the half that serves the consumer. It is nil for a missing
+	// dependency, be that absent or hidden.
+	App       *catalog.App
+	Endpoints []catalog.Endpoint
+}
+
+// Needs says what to bundle.
+type Needs struct {
+	Consumer catalog.Consumer
+	// With both lists nil, they are those of the consumer's manifest.
+	Required, Optional []string
+}
+
+// NewBundle gathers what view allows of a consumer's needs. It fails only if it
+// needs the consumer's manifest, and that is not in the consumer's namespace.
+func NewBundle(view filters.View, needs Needs) (Bundle, error) {
+	c, consumer := view.Catalog(), needs.Consumer
+	b := Bundle{environment: c.Environment()}
+	if o, app := manifestOf(c, consumer); app != nil {
+		b.own = allowed(view, o, app)
+		if needs.Required == nil && needs.Optional == nil {
+			needs.Required, needs.Optional = app.Dependencies, app.OptionalDependencies
+		}
+	} else if needs.Required == nil && needs.Optional == nil {
+		return b, fmt.Errorf("no manifest declares an app %q in the caller's namespace (%q); add one, or pass the parameter dependencies", consumer.Name, consumer.Namespace)
+	}
+
+	names := slices.Concat(needs.Required, needs.Optional)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		d := Dependency{Name: name, Optional: !slices.Contains(needs.Required, name)}
+		if o := view.Offering(name); o != nil && !o.IsBundle() {
+			app := o.AppFor(consumer)
+			if d.Endpoints = allowed(view, o, app); d.Endpoints != nil || !hasEndpoints(o) && view.DecideApp(o).Allowed() {
+				d.App = app
+			}
+		}
+		if name == consumer.Name && d.App != nil {
+			b.own = nil // an app that depends on itself is listed once
+		}
+		b.Dependencies = append(b.Dependencies, d)
+	}
+	return b, nil
+}
+
+// manifestOf finds the consumer among the apps that live in its namespace.
+func manifestOf(c *catalog.Catalog, consumer catalog.Consumer) (*catalog.Offering, *catalog.App) {
+	if o := c.Offering(consumer.Namespace, consumer.Name); o != nil && !o.IsBundle() {
+		for _, app := range []*catalog.App{o.Local, o.Remote} {
+			if app != nil && app.Namespace == consumer.Namespace {
+				return o, app
+			}
+		}
+	}
+	return nil, nil
+}
+
+// allowed lists the endpoints of one half of o that belong in a bundle.
+func allowed(view filters.View, o *catalog.Offering, app *catalog.App) (endpoints []catalog.Endpoint) {
+	for _, e := range app.Endpoints() {
+		if plan, _ := o.Plan(e.Plan); e.Kind != catalog.Gateway && view.Decide(plan).Allowed() {
+			endpoints = append(endpoints, e)
+		}
+	}
+	return endpoints
+}
+
+func hasEndpoints(o *catalog.Offering) bool {
+	return o.Local != nil && o.Local.Endpoints() != nil || o.Remote != nil && o.Remote.Endpoints() != nil
+}
+
+// Missing names the required dependencies that a bundle lacks.
+type Missing []string
+
+func (m Missing) Error() string {
+	return "required dependencies are missing from this catalog: " + strings.Join(m, ", ")
+}
+
+// Check returns a Missing if b lacks a required dependency.
+func (b Bundle) Check() error {
+	var missing Missing
+	for _, d := range b.Dependencies {
+		if d.App == nil && !d.Optional {
+			missing = append(missing, d.Name)
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return missing
+}

@@ -1,0 +1,76 @@
+package broker
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/snapshot"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// A bundle that lacks a required dependency waits in provision, the one place
+// where service-catalog waits. Whether it still does is worked out on each
+// request, so there is no worker to lose.
+
+func isWaiting(err error) bool {
+	refusal, ok := errors.AsType[*snapshot.Refusal](err)
+	return ok && refusal.Waiting
+}
+
+// accept answers the provision of a pending instance.
+func (r *request) accept(waiting error) (reply, error) {
+	if async, _ := strconv.ParseBool(r.URL.Query().Get("accepts_incomplete")); !async {
+		f := failureOf(waiting).with(http.StatusUnprocessableEntity)
+		f.body = osb.Error{Code: "AsyncRequired", Description: waiting.Error() + "; send accepts_incomplete=true to wait"}
+		return reply{}, f
+	}
+	return reply{http.StatusAccepted, osb.Accepted{Operation: "provision"}}, nil
+}
+
+func stillWaiting(status int, code string, waiting error) error {
+	f := failureOf(waiting).with(status)
+	f.body = osb.Error{Code: code, Description: "the instance is still being provisioned: " + waiting.Error()}
+	return f
+}
+
+// settle returns why an instance is still pending. If it no longer is, settle
+// changes s to say so for good.
+func (r *request) settle(s *store.State) (waiting error) {
+	if !s.Instance.Pending {
+		return nil
+	}
+	if waiting = snapshot.Check(r.view(s.Instance), s.Instance); waiting == nil {
+		s.Instance = new(*s.Instance)
+		s.Instance.Pending = false
+	}
+	return waiting
+}
+
+type settled struct {
+	store.State
+	waiting error
+}
+
+// getSettled is get, but stores a pending instance's success before anyone is
+// told of it.
+func (b *Broker) getSettled(r *request) (settled, error) {
+	state, err := b.get(r)
+	if err != nil || !state.Instance.Pending {
+		return settled{State: state}, err
+	}
+	s := settled{State: state, waiting: snapshot.Check(r.view(state.Instance), state.Instance)}
+	if s.waiting != nil {
+		return s, nil
+	}
+	_, err = b.change(r, func(state *store.State) (reply, error) {
+		if state.Instance == nil {
+			return reply{}, errNoInstance.with(http.StatusNotFound)
+		}
+		s.waiting = r.settle(state)
+		s.State = *state
+		return reply{}, nil
+	})
+	return s, err
+}

@@ -1,0 +1,154 @@
+package catalog
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+// Routing puts one of an app's deployments on a gateway, under one hostname.
+type Routing struct {
+	Hostname   string
+	Deployment string // may be left out where the app has only one
+	Internal   bool   // on the internal gateway, not the public one
+
+	NoTLS           bool
+	Unauthenticated bool
+	Streaming       bool // the gateway must not time out long responses
+
+	Routes       []Route
+	PublicRoutes []Route // need no token
+}
+
+// A Route is a path that the gateway forwards.
+type Route struct {
+	Path  string
+	Exact bool // the path alone, not what is under it
+	Port  int  // of the deployment's Service; default its plain public port
+}
+
+func (a *App) gatewayEndpoint(d *Deployment) Endpoint {
+	e := Endpoint{
+		Plan: d.Name + string(Gateway), Kind: Gateway, App: a, Deployment: d,
+		Host: a.Routing.Hostname, Port: 443, TLS: true, Authenticated: !a.Routing.Unauthenticated,
+	}
+	if a.Routing.NoTLS {
+		e.Port, e.TLS = 80, false
+	}
+	return e
+}
+
+// Route narrows e to the route of its app that has a path. Where a route and a
+// public route share a path, the one that needs a token counts.
+func (e Endpoint) Route(path string) (Endpoint, error) {
+	routing := e.App.Routing
+	if routing == nil || routing.Deployment != e.Deployment.Name || e.Kind == Private || len(routing.Routes)+len(routing.PublicRoutes) == 0 {
+		return Endpoint{}, fmt.Errorf("unknown route %.255q: %s/%s has no routes", path, e.App.Name, e.Plan)
+	}
+	var paths []string
+	for i, route := range slices.Concat(routing.Routes, routing.PublicRoutes) {
+		if route.Path != path {
+			paths = append(paths, route.Path)
+			continue
+		}
+		e.Path = path
+		if e.Kind == Gateway {
+			e.Authenticated = e.Authenticated && i < len(routing.Routes)
+		} else if route.Port != 0 {
+			e.Port, e.TLS = route.Port, route.Port == e.Ports.TLSPort
+		}
+		return e, nil
+	}
+	return Endpoint{}, fmt.Errorf("unknown route %.255q: the routes of %s are %s", path, e.App.Name, strings.Join(paths, ", "))
+}
+
+func (v *validator) routing() {
+	r := v.app.Routing
+	if r == nil {
+		return
+	}
+	if r.Hostname == "" {
+		v.addf("spec.routing.hostname", "is required")
+	} else {
+		v.host("spec.routing.hostname", r.Hostname)
+	}
+
+	var deployments []string
+	for _, d := range v.app.Deployments {
+		deployments = append(deployments, d.Name)
+	}
+	switch name := v.app.routedDeployment(); {
+	case deployments == nil:
+		v.addf("spec.routing", "needs a Service behind it; add one to spec.deployments")
+	case name == "":
+		v.addf("spec.routing.deployment", "is required, because one hostname leads to one Service; choose from %s", strings.Join(deployments, ", "))
+	case !slices.Contains(deployments, name):
+		v.addf("spec.routing.deployment", "there is no deployment %q, only %s%s", name, strings.Join(deployments, ", "), suggest.Hint(name, deployments))
+	default:
+		v.planName(fmt.Sprintf("spec.deployments[%d].name", slices.Index(deployments, name)), name, Gateway)
+	}
+	v.routes("spec.routing.routes", r.Routes)
+	v.routes("spec.routing.publicRoutes", r.PublicRoutes)
+}
+
+func (a *App) routedDeployment() string {
+	if a.Routing.Deployment == "" && len(a.Deployments) == 1 {
+		return a.Deployments[0].Name
+	}
+	return a.Routing.Deployment
+}
+
+// These are an HTTPRoute's rules for a path, so that every route can be served.
+var (
+	pathBytes   = regexp.MustCompile(`^/(?:[-A-Za-z0-9/._~!$&'()*+,;=:@]|%[0-9a-fA-F]{2})*$`)
+	pathEscapes = regexp.MustCompile(`//|/\.\.?(/|$)|%2[fF]`)
+)
+
+const maxPath = 1024
+
+func (v *validator) routes(list string, routes []Route) {
+	ports := map[Route]int{}
+	for i, route := range routes {
+		field := fmt.Sprintf("%s[%d]", list, i)
+		if len(route.Path) > maxPath || !pathBytes.MatchString(route.Path) || pathEscapes.MatchString(route.Path) {
+			v.addf(field+".pathPrefix", "%.100q is not a path that a gateway can match; start with /, and leave out spaces, ?, #, // and dot segments", route.Path)
+		}
+		v.port(field+".port", route.Port)
+		match := Route{Path: route.Path, Exact: route.Exact}
+		if port, repeated := ports[match]; repeated && port != route.Port {
+			v.addf(field+".pathPrefix", "%.100q is already routed to another port; remove one of the two", route.Path)
+		}
+		ports[match] = route.Port
+	}
+}
+
+// claimHostnames holds apps to the rule of one app to a hostname. A private
+// copy that repeats its original's is no rival, and loses its gateway plan.
+func (c *Catalog) claimHostnames(apps []*App) (problems Problems) {
+	owners := map[string]*App{}
+	for _, app := range apps {
+		host := hostnameOf(app)
+		if host == "" {
+			continue
+		}
+		original := c.slots[slot{"", app.Name}]
+		if app.Scope == ScopeNamespace && original != nil && (hostnameOf(original.Local) == host || hostnameOf(original.Remote) == host) {
+			app.Routing.Hostname = ""
+		} else if owner := owners[host]; owner != nil && slotOf(owner) != slotOf(app) {
+			problems.Addf(app.Origin, "spec.routing.hostname", "%q is already the hostname of %s; a hostname leads to one app, so give this one its own", host, owner.Origin)
+		} else {
+			owners[host] = app
+		}
+	}
+	return problems
+}
+
+func hostnameOf(a *App) string {
+	if a == nil || a.Routing == nil {
+		return ""
+	}
+	return a.Routing.Hostname
+}

@@ -1,0 +1,50 @@
+package snapshot
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// Bundle returns what an instance of the bundle asks for, complete or not.
+func Bundle(view filters.View, in *store.Instance) (bindings.Bundle, error) {
+	return asRefusal(bindings.NewBundle(view, bindings.Needs{
+		Consumer: ConsumerOf(in), Required: in.Parameters.Dependencies, Optional: in.Parameters.OptionalDependencies,
+	}))
+}
+
+func completeBundle(view filters.View, in *store.Instance) (bindings.Bundle, error) {
+	if _, err := offering(view, in); err != nil {
+		return bindings.Bundle{}, err
+	}
+	bundle, err := Bundle(view, in)
+	if missing, found := errors.AsType[bindings.Missing](bundle.Check()); found {
+		var reasons []string
+		for _, name := range missing {
+			reasons = append(reasons, WhyMissing(view, ConsumerOf(in), name))
+		}
+		return bundle, &Refusal{Description: missing.Error(), Reason: strings.Join(reasons, "; "), Waiting: true}
+	}
+	return bundle, err
+}
+
+// WhyMissing tells the operator why a bundle lacks a dependency.
+func WhyMissing(view filters.View, consumer catalog.Consumer, name string) string {
+	o := view.Offering(name)
+	if o == nil || o.IsBundle() {
+		return "there is no app " + name
+	}
+	for _, e := range o.AppFor(consumer).Endpoints() {
+		if plan, _ := o.Plan(e.Plan); e.Kind != catalog.Gateway {
+			return hidden(plan, view.Decide(plan))
+		}
+	}
+	if decision := view.DecideApp(o); !decision.Allowed() {
+		return name + " is hidden: " + decision.Reason()
+	}
+	return name + " has no endpoint for this consumer that a bundle can list"
+}
