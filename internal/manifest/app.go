@@ -19,10 +19,17 @@ func readApp(d *decoder, into *Set) {
 	a := newApp(d, meta, into)
 	a.app.Description = spec.Description
 	a.app.Scope = catalog.Scope(spec.Scope)
-	a.app.Paid = spec.Free != nil && !*spec.Free
+	a.app.Paid = isFalse(spec.Free)
 	a.setDependencies(spec.Dependencies, spec.OptionalDependencies)
 	if spec.Remote != nil {
 		a.app.Remote = &catalog.Remote{Cluster: spec.Remote.Cluster, Serves: spec.Remote.Serves}
+	}
+	if r := spec.Routing; r != nil {
+		a.app.Routing = &catalog.Routing{
+			Hostname: r.Hostname, Deployment: r.Deployment, Internal: d.isInternal("spec.routing.gateway", r.Gateway),
+			NoTLS: isFalse(r.TLS), Unauthenticated: isFalse(r.Authenticated), Streaming: r.Streaming,
+		}
+		d.setRoutes(a.app.Routing, r.Routes, r.PublicRoutes)
 	}
 	for _, deployment := range spec.Deployments {
 		a.app.Deployments = append(a.app.Deployments, catalog.Deployment{

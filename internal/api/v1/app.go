@@ -33,6 +33,8 @@ type AppSpec struct {
 	OptionalDependencies []string `json:"optionalDependencies,omitempty"`
 	// Deployments are the parts of the app, each on its own host.
 	Deployments []Deployment `json:"deployments,omitempty"`
+	// Routing puts the app on a gateway, and adds the plan <deployment>.gateway.
+	Routing *Routing `json:"routing,omitempty"`
 	// Remote marks an app that runs in another cluster.
 	Remote *Remote `json:"remote,omitempty"`
 }
@@ -70,6 +72,39 @@ type Ports struct {
 	// Authenticated says that callers must send a token. The default is false
 	// in this cluster and true for a remote app.
 	Authenticated *bool `json:"authenticated,omitempty"`
+}
+
+// Routing is an app's one hostname on a gateway.
+type Routing struct {
+	// Hostname is the name that the gateway serves the app under.
+	Hostname string `json:"hostname"`
+	// Deployment is the one behind the hostname. It may be left out where the
+	// app has only one.
+	Deployment string `json:"deployment,omitempty"`
+	// Gateway is public (the default) or internal.
+	Gateway string `json:"gateway,omitempty"`
+	// TLS says that the gateway speaks HTTPS. The default is true.
+	TLS *bool `json:"tls,omitempty"`
+	// Authenticated says that the gateway asks for a token. The default is true.
+	Authenticated *bool `json:"authenticated,omitempty"`
+	// Streaming keeps the gateway from timing out long responses.
+	Streaming bool `json:"streaming,omitempty"`
+	// Routes are the paths that the gateway forwards. With none, it forwards all.
+	Routes []Route `json:"routes,omitempty"`
+	// PublicRoutes are forwarded without a token.
+	PublicRoutes []Route `json:"publicRoutes,omitempty"`
+}
+
+// A Route is a path that the gateway forwards.
+type Route struct {
+	// PathPrefix is the path, from its first slash.
+	PathPrefix string `json:"pathPrefix"`
+	// PathType is PathPrefix or Exact. The default is PathPrefix in routes, and
+	// Exact in publicRoutes.
+	PathType string `json:"pathType,omitempty"`
+	// Port is a port of the deployment's Service. The default is the
+	// deployment's plain public port.
+	Port Port `json:"port,omitempty"`
 }
 
 // Remote says where a remote app runs, and who uses it.
