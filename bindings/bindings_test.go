@@ -57,3 +57,36 @@ func TestFilesKeepStringsAndEncodeTheRest(t *testing.T) {
 		t.Errorf("err = %v; (-want +got):\n%s", err, diff)
 	}
 }
+
+func TestParametersShapeTheCredentials(t *testing.T) {
+	app := catalog.App{
+		Deployments: []catalog.Deployment{{Name: "api", Hostname: "rbac", Public: &catalog.Ports{Port: 8000, TLSPort: 8443}}},
+		Routing: &catalog.Routing{
+			Hostname:     "rbac.example",
+			Routes:       []catalog.Route{{Path: "/api"}, {Path: "/events", Port: 8081}, {Path: "/tls", Port: 8443}},
+			PublicRoutes: []catalog.Route{{Path: "/healthz", Exact: true}, {Path: "/api", Exact: true}},
+		},
+	}
+	const servicebinding = bindings.FormatServiceBinding
+	for _, c := range []struct {
+		plan string
+		p    bindings.Parameters
+		want string
+	}{
+		{"api", bindings.Parameters{MountPath: "/b"}, `{"uri":"https://rbac:8443","ca_certificate":"/b/ca.crt","authenticated":false,"ca.crt":"PEM"}`},
+		{"api", bindings.Parameters{Route: "/api"}, `{"uri":"https://rbac:8443/api","ca_certificate":"/ca","authenticated":false}`},
+		{"api", bindings.Parameters{Route: "/tls"}, `{"uri":"https://rbac:8443/tls","ca_certificate":"/ca","authenticated":false}`},
+		{"api", bindings.Parameters{Route: "/events", MountPath: "/b"}, `{"uri":"http://rbac:8081/events","authenticated":false}`},
+		{"api", bindings.Parameters{Format: servicebinding}, `{"type":"http","provider":"depbroker","uri":"https://rbac:8443","host":"rbac","port":"8443","authenticated":"false","certificates":"PEM"}`},
+		{"api.gateway", bindings.Parameters{MountPath: "/b"}, `{"uri":"https://rbac.example:443","authenticated":true}`},
+		{"api.gateway", bindings.Parameters{Route: "/events"}, `{"uri":"https://rbac.example:443/events","authenticated":true}`},
+		{"api.gateway", bindings.Parameters{Route: "/api"}, `{"uri":"https://rbac.example:443/api","authenticated":true}`},
+		{"api.gateway", bindings.Parameters{Route: "/healthz"}, `{"uri":"https://rbac.example:443/healthz","authenticated":false}`},
+		{"api.gateway", bindings.Parameters{Format: servicebinding}, `{"type":"http","provider":"depbroker","uri":"https://rbac.example:443","host":"rbac.example","port":"443","authenticated":"true"}`},
+	} {
+		got, err := bindings.New(endpoint(t, app, c.plan), c.p, bindings.CA{Path: "/ca", PEM: "PEM"})
+		if diff := cmp.Diff(c.want, string(got.Credentials)); diff != "" || err != nil {
+			t.Errorf("%s %+v: err = %v; (-want +got):\n%s", c.plan, c.p, err, diff)
+		}
+	}
+}

@@ -77,6 +77,10 @@ func (f *fixture) probe() (replies []string) {
 			send("PATCH", instance, f.body(name+plans[1]))
 			send("DELETE", instance+anyIDs, "")
 		}
+		send("PUT", instance+async, f.body(bundle, `"parameters":{"consumer":"z","optionalDependencies":["a","b","c"],"dependencies":["`+name+`"]}`))
+		send("GET", instance+"/last_operation", "")
+		send("PUT", binding, f.body(bundle))
+		send("DELETE", instance+anyIDs, "")
 	}
 	return replies
 }
