@@ -2,11 +2,18 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"log/slog"
+	"path"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/client"
 	"github.com/depbroker/depbroker/internal/output"
 )
 
@@ -16,49 +23,140 @@ func bindCommand() *cobra.Command {
 		Short: "Depend on an app, and get its address",
 		Long: `Record with a running broker that a consumer depends on an app, and print the
 credentials. Run it again for today's. PLAN may be left out where the app has
-one plan, or one public plan.`,
+one plan, or one public plan. The app dependency-bundle gives all of a
+consumer's dependencies as cdappconfig.json, and waits for the required ones.`,
 		Example: `  depbroker bind rbac
   depbroker bind rbac/service.private --namespace shop --consumer checkout --to bindings/rbac
+  depbroker bind rbac --to /bindings/rbac --mount-path /bindings/rbac --follow
+  depbroker bind dependency-bundle --namespace shop --consumer checkout --to /cdapp
   eval "$(depbroker bind rbac -o env)"
   depbroker bind rbac --namespace shop -o secret | kubectl apply -f -`,
 	}
-	dependency, login := addDependency(cmd), addLoginFlags(cmd)
-	format := outputFlag(cmd, "", "json", "env", "secret")
-	cmd.Flags().Lookup("output").Usage += " (default: json, or nothing with --to)"
-	dir := cmd.Flags().String("to", "", "write one file for each key into `folder`")
-	var secretName string
-	cmd.Flags().Var(label(&secretName), "secret-name", "for -o secret: the Secret's name (default APP[-PLAN]-binding)")
-
+	b := addBindFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		broker, err := login.client()
+		if err := b.check(); err != nil {
+			return err
+		}
+		broker, err := b.login.client()
 		if err != nil {
 			return err
 		}
-		binding, err := broker.Bind(*dependency)
+		log := logger(cmd)
+		if b.follow {
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			return broker.Follow(ctx, log, b.request, b.interval, func(binding client.Binding) error { return b.refresh(log, binding) })
+		}
+		binding, err := broker.Bind(cmd.Context(), log, b.request)
 		if err != nil {
 			return err
 		}
-		if binding.Gone {
-			logger(cmd).Warn("the broker no longer offers this plan to this consumer; these are the credentials last delivered", "dependency", dependency.String())
-		}
-		files, err := bindings.Files(binding.Credentials)
-		if err != nil {
-			return err
-		}
-		if *dir != "" {
-			if err := output.Dir(*dir, files); err != nil || *format == "" {
-				return err
-			}
-		}
-		switch *format {
-		case "env":
-			return output.Env(cmd.OutOrStdout(), dependency.App, files)
-		case "secret":
-			name := cmp.Or(secretName, strings.ReplaceAll(dependency.String(), "/", "-")+"-binding")
-			return output.Secret(cmd.OutOrStdout(), output.Ref{Name: name, Namespace: login.config.Namespace}, files)
-		default:
-			return output.JSON(cmd.OutOrStdout(), binding.Credentials)
-		}
+		return b.write(cmd, binding)
 	}
 	return cmd
+}
+
+type bindFlags struct {
+	login   *loginFlags
+	request client.Request
+
+	output          *string
+	dir, secretName string
+	follow          bool
+	interval        time.Duration
+}
+
+func addBindFlags(cmd *cobra.Command) *bindFlags {
+	b := &bindFlags{login: addLoginFlags(cmd), output: outputFlag(cmd, "", "json", "env", "secret")}
+	flags, r := cmd.Flags(), &b.request
+	addDependency(cmd, &r.Dependency)
+
+	flags.Var(checked{&r.Parameters.MountPath, "path", func(s string) error {
+		if !path.IsAbs(s) {
+			return errors.New("mountPath must be an absolute path, such as /bindings/rbac")
+		}
+		return nil
+	}}, "mount-path", "where the app will find the files; adds ca.crt, and points ca_certificate at it")
+	flags.StringVar(&r.Parameters.Route, "route", "", "bind the app's route with this `pathPrefix`")
+	flags.Var(choice((*string)(&r.Parameters.Format), string(bindings.FormatV2), string(bindings.FormatServiceBinding)),
+		"format", "the set of keys: v2 (default) or servicebinding")
+
+	flags.StringSliceVar(&r.Required, "dependencies", nil, "for dependency-bundle: the `apps` that it requires (default: from the consumer's manifest)")
+	flags.StringSliceVar(&r.Optional, "optional-dependencies", nil, "for dependency-bundle: the `apps` that it has if they exist")
+	flags.DurationVar(&r.Timeout, "timeout", 5*time.Minute, "for dependency-bundle: how long to wait for a required app")
+
+	flags.Lookup("output").Usage += " (default: json, or nothing with --to)"
+	flags.Var(label(&b.secretName), "secret-name", "for -o secret: the Secret's name (default APP[-PLAN][-ROUTE]-binding)")
+	flags.StringVar(&b.dir, "to", "", "write one file for each key into `folder`")
+	flags.BoolVar(&b.follow, "follow", false, "keep the files of --to current, until SIGTERM or Ctrl-C")
+	flags.DurationVar(&b.interval, "interval", 5*time.Second, "for --follow: the pause between two requests")
+	return b
+}
+
+// check refuses now what the broker would refuse only after a bundle's wait.
+func (b *bindFlags) check() error {
+	r := b.request
+	switch {
+	case r.IsBundle() && r.Consumer == "":
+		return usagef("%s needs --consumer, the app whose dependencies it holds", catalog.BundleName)
+	case r.IsBundle() && (r.Parameters.Route != "" || r.Parameters.Format == bindings.FormatServiceBinding):
+		return usagef("%s takes neither --route nor --format; bind the one app instead", catalog.BundleName)
+	case !r.IsBundle() && (r.Required != nil || r.Optional != nil):
+		return usagef("--dependencies and --optional-dependencies are for %s", catalog.BundleName)
+	case b.follow && (b.dir == "" || *b.output != ""):
+		return usagef("--follow keeps files current, so it needs --to and takes no -o")
+	case b.interval <= 0:
+		return usagef("--interval must be above 0")
+	case r.Timeout < 0:
+		return usagef("--timeout must not be below 0")
+	default:
+		return nil
+	}
+}
+
+func (b *bindFlags) write(cmd *cobra.Command, binding client.Binding) error {
+	files, err := bindings.Files(binding.Credentials)
+	if err != nil {
+		return err
+	}
+	if b.dir != "" {
+		if _, err := output.Dir(b.dir, files); err != nil || *b.output == "" {
+			return err
+		}
+	}
+	switch *b.output {
+	case "env":
+		return output.Env(cmd.OutOrStdout(), b.request.App, files)
+	case "secret":
+		ref := output.Ref{Name: cmp.Or(b.secretName, secretName(b.request)), Namespace: b.login.config.Namespace}
+		return output.Secret(cmd.OutOrStdout(), ref, files)
+	default:
+		return output.JSON(cmd.OutOrStdout(), binding.Credentials)
+	}
+}
+
+func (b *bindFlags) refresh(log *slog.Logger, binding client.Binding) error {
+	files, err := bindings.Files(binding.Credentials)
+	if err != nil {
+		return err
+	}
+	changed, err := output.Dir(b.dir, files)
+	if len(changed) > 0 {
+		log.Info("files changed", "dependency", b.request.String(), "folder", b.dir, "keys", changed)
+	}
+	return err
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// secretName keeps apart the Secrets of two routes, and of two consumers' bundles.
+func secretName(r client.Request) string {
+	name := strings.ReplaceAll(r.String(), "/", "-")
+	if r.IsBundle() {
+		name = r.Consumer + "-" + r.App
+	}
+	if route := strings.Trim(notInName.ReplaceAllString(strings.ToLower(r.Parameters.Route), "-"), "-"); route != "" {
+		name += "-" + route
+	}
+	return name + "-binding"
 }

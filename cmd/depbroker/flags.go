@@ -93,15 +93,19 @@ func namespaceFlag(cmd *cobra.Command, namespace *string, usage string) {
 	cmd.Flags().VarP(label(namespace), "namespace", "n", usage)
 }
 
-// outputFlag adds -o, which takes one of formats and starts as fallback.
-func outputFlag(cmd *cobra.Command, fallback string, formats ...string) *string {
-	choices := strings.Join(formats, ", ")
-	cmd.Flags().VarP(checked{&fallback, "format", func(s string) error {
+// choice is a flag that takes one of formats.
+func choice(value *string, formats ...string) checked {
+	return checked{value, "format", func(s string) error {
 		if !slices.Contains(formats, s) {
-			return fmt.Errorf("use one of %s", choices)
+			return fmt.Errorf("use one of %s", strings.Join(formats, ", "))
 		}
 		return nil
-	}}, "output", "o", "one of "+choices)
+	}}
+}
+
+// outputFlag adds -o, which takes one of formats and starts as fallback.
+func outputFlag(cmd *cobra.Command, fallback string, formats ...string) *string {
+	cmd.Flags().VarP(choice(&fallback, formats...), "output", "o", "one of "+strings.Join(formats, ", "))
 	return &fallback
 }
 

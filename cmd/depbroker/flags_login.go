@@ -85,9 +85,7 @@ func parseURL(text string) (string, error) {
 }
 
 // addDependency reads the dependency that bind and unbind act on.
-func addDependency(cmd *cobra.Command) *client.Dependency {
-	d := &client.Dependency{}
+func addDependency(cmd *cobra.Command, d *client.Dependency) {
 	cmd.Args = planArg(&d.App, &d.Plan)
 	cmd.Flags().Var(label(&d.Consumer), "consumer", "the app that has the dependency")
-	return d
 }

@@ -21,8 +21,8 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the broker",
-		Long: `Run the broker until SIGTERM or Ctrl-C. It follows changes to the manifests,
-and keeps the last good catalog while they are broken.`,
+		Long: `Run the broker until SIGTERM or Ctrl-C. It follows changes to the manifests
+and to --ca-file, and keeps the last good ones while they are broken.`,
 		Example: `  depbroker serve --example
   depbroker serve --manifests deploy/ --listen :8005 --data-dir /var/lib/depbroker`,
 		Args: noArgs,
@@ -32,6 +32,7 @@ and keeps the last good catalog while they are broken.`,
 		_, _, err := net.SplitHostPort(s)
 		return err
 	}}, "listen", "address to listen on; port 0 takes any free one")
+	caFile := cmd.Flags().String("ca-file", "", "PEM `file` of the cluster's CA, for bindings that carry it; reloaded when it changes")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		loader, err := sources.loader()
@@ -41,17 +42,24 @@ and keeps the last good catalog while they are broken.`,
 		config := server.Config{
 			Listen: listen,
 			Loader: loader,
+			CAFile: *caFile,
 			Broker: broker.Config{DataDir: data.dir, KeyFile: data.keyFile, CAPath: sources.caPath, Logger: logger(cmd)},
 		}
 		if sources.example {
 			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
-		context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 		return server.Run(ctx, config)
 	}
 	return cmd
+}
+
+// untilSignal returns a context that SIGTERM or Ctrl-C ends.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	return ctx, stop
 }
 
 func printNextSteps(w io.Writer, url string, data *dataFlags) {

@@ -4,25 +4,29 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/client"
 )
 
 func unbindCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unbind APP[/PLAN]",
 		Short: "End a dependency that bind made",
-		Long: `Remove the binding and the instance that bind made with the same arguments,
+		Long: `Remove the instance that bind made for this consumer, with all its bindings,
 also after the app has left the catalog. Files that bind wrote stay.`,
 		Example: `  depbroker unbind rbac
   depbroker unbind rbac/service.private --namespace shop --consumer checkout`,
 	}
-	dependency, login := addDependency(cmd), addLoginFlags(cmd)
+	var dependency client.Dependency
+	addDependency(cmd, &dependency)
+	login := addLoginFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		broker, err := login.client()
 		if err != nil {
 			return err
 		}
-		removed, err := broker.Unbind(*dependency)
+		removed, err := broker.Unbind(dependency)
 		if err != nil {
 			return err
 		}

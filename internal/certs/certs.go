@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 )
@@ -58,7 +59,12 @@ func Parse(text []byte) (b Bundle, err error) {
 
 // ReadFile parses the file at path.
 func ReadFile(path string) (Bundle, error) {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return Bundle{}, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
 	if err != nil {
 		return Bundle{}, err
 	}

@@ -4,60 +4,24 @@
 package client
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
 	osb "github.com/pmorie/go-open-service-broker-client/v2"
 
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
 	wire "github.com/depbroker/depbroker/internal/osb"
 )
 
-const timeout = 60 * time.Second
-
-// Config says which broker to call, for which namespace, and as whom.
-type Config struct {
-	URL                string // the broker's own, as ParseURL returns it
-	Namespace          string
-	Username, Password string
-}
-
-// A Client calls one broker on behalf of one namespace.
-type Client struct {
-	config  Config
-	baseURL string
-	osb     osb.Client
-	http    *http.Client
-}
-
-// New returns a client. It also points os.Stderr at the null device, for the
-// reason given at silenceGlog: take hold of the real one first.
-func New(config Config) (*Client, error) {
-	if err := silenceGlog(); err != nil {
-		return nil, err
-	}
-	c := &Client{
-		config:  config,
-		baseURL: BaseURL(config.URL, config.Username, config.Namespace),
-		// Like the library's own, this transport uses no proxy.
-		http: &http.Client{Timeout: timeout, Transport: &http.Transport{}},
-	}
-	var err error
-	c.osb, err = osb.NewClient(&osb.ClientConfiguration{
-		URL:            c.baseURL,
-		APIVersion:     osb.LatestAPIVersion(),
-		TimeoutSeconds: int(timeout.Seconds()),
-		AuthConfig:     &osb.AuthConfig{BasicAuthConfig: &osb.BasicAuthConfig{Username: config.Username, Password: config.Password}},
-	})
-	return c, err
-}
-
-// A Dependency is one consumer's use of one endpoint.
+// A Dependency is one consumer's use of one endpoint, or its bundle.
 type Dependency struct {
-	Consumer string // optional
+	Consumer string // optional, but for a bundle
 	App      string
 	Plan     string // "" for the only plan, or else the only public one
 }
@@ -70,86 +34,99 @@ func (d Dependency) String() string {
 	return d.App + "/" + d.Plan
 }
 
+// IsBundle reports whether d stands for all of its consumer's dependencies.
+func (d Dependency) IsBundle() bool { return d.App == catalog.BundleName }
+
+// A Request says what to bind, and in which shape.
+type Request struct {
+	Dependency
+	Parameters bindings.Parameters
+
+	// The rest is for a bundle. With both lists nil, they are those of the
+	// consumer's manifest.
+	Required, Optional []string
+	Timeout            time.Duration // how long to wait for what it requires
+}
+
 // A Binding is what the broker delivered.
 type Binding struct {
 	Credentials json.RawMessage `json:"credentials"`
 	// Gone is set when the caller has no credentials today, so that these
 	// are those last delivered.
 	Gone bool `json:"-"`
+
+	instance instance
 }
 
-// Bind provisions and binds d, as far as that is not done yet, and returns
-// today's credentials.
-func (c *Client) Bind(d Dependency) (Binding, error) {
-	found, err := c.locate(d)
+// Bind provisions and binds, as far as that is not done yet, and returns today's
+// credentials. It logs what a bundle waits for; ctx ends that wait.
+func (c *Client) Bind(ctx context.Context, log *slog.Logger, r Request) (Binding, error) {
+	found, err := c.locate(r.Dependency)
 	if err != nil {
 		return Binding{}, err
 	}
-	context := map[string]any{"platform": "depbroker", "namespace": c.config.Namespace, "instance_name": d.String()}
-	if !found.exists {
-		request := &osb.ProvisionRequest{
-			InstanceID: found.id, ServiceID: found.ServiceID, PlanID: found.PlanID, Context: context,
-			OrganizationGUID: c.config.Namespace, SpaceGUID: c.config.Namespace, // the library insists on both
-		}
-		if d.Consumer != "" {
-			request.Parameters = map[string]any{"consumer": d.Consumer}
-		}
-		if _, err := c.osb.ProvisionInstance(request); err != nil {
-			return Binding{}, c.describe(err)
-		}
+	if err := c.prepare(ctx, log, r, found); err != nil {
+		return Binding{}, err
 	}
-	_, err = c.osb.Bind(&osb.BindRequest{
-		InstanceID: found.id, BindingID: found.bindingID(), ServiceID: found.ServiceID, PlanID: found.PlanID, Context: context,
+	binding, err := c.bind(r, found)
+	if found.state != provisioned && hasStatus(err, http.StatusBadRequest) {
+		err = errors.Join(err, c.deprovision(found)) // it was made for this binding alone
+	}
+	if binding.Gone {
+		warnGone(log, r)
+	}
+	return binding, err
+}
+
+func warnGone(log *slog.Logger, r Request) {
+	text := "the broker no longer offers this plan to this consumer"
+	if r.IsBundle() {
+		text = "the broker no longer offers this bundle, or all that it requires"
+	}
+	log.Warn(text+"; these are the credentials last delivered", "dependency", r.String())
+}
+
+func (c *Client) bind(r Request, in instance) (Binding, error) {
+	id := in.bindingID(r.Parameters)
+	_, err := c.osb.Bind(&osb.BindRequest{
+		InstanceID: in.id, BindingID: id, ServiceID: in.ServiceID, PlanID: in.PlanID,
+		Context: c.context(r.Dependency), Parameters: object(normalize(r.Parameters)),
 	})
 	if err != nil {
 		return Binding{}, c.describe(err)
 	}
 	// The library keeps neither the reply's headers nor the order of its keys.
-	var binding Binding
-	header, err := c.get(found.id+"/service_bindings/"+found.bindingID(), &binding)
+	binding := Binding{instance: in}
+	header, err := c.get(in.id+"/service_bindings/"+id, &binding)
 	if err == nil && len(binding.Credentials) == 0 {
-		err = fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, d)
+		err = fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, r)
 	}
 	binding.Gone = header.Get(wire.GoneHeader) != ""
 	return binding, err
 }
 
-// Unbind removes d's binding and instance, and reports whether there was one.
+// Unbind removes d's instance with all its bindings, and reports whether there
+// was one.
 func (c *Client) Unbind(d Dependency) (bool, error) {
 	found, err := c.locate(d)
-	if errors.As(err, new(unlistedError)) && d.Plan != "" {
-		return false, nil // every id that it could have was tried
+	if errors.As(err, new(unlistedError)) && (d.Plan != "" || d.IsBundle()) {
+		err = nil // every id that it could have was tried
 	}
-	if err != nil || !found.exists {
+	if err != nil || found.state == absent {
 		return false, err
 	}
-	_, err = c.osb.Unbind(&osb.UnbindRequest{
-		InstanceID: found.id, BindingID: found.bindingID(), ServiceID: found.ServiceID, PlanID: found.PlanID,
-	})
-	if err == nil {
-		_, err = c.osb.DeprovisionInstance(&osb.DeprovisionRequest{InstanceID: found.id, ServiceID: found.ServiceID, PlanID: found.PlanID})
-	}
-	if err != nil {
-		return false, c.describe(err)
-	}
-	return true, nil
+	err = c.deprovision(found)
+	return err == nil, err
 }
 
-// describe puts a failed call in words for a person. The library's own text is
-// a dump of its fields.
-func (c *Client) describe(err error) error {
-	reply, ok := osb.IsHTTPError(err)
-	if !ok {
-		return fmt.Errorf("no answer from the broker at %s (see --url): %w", c.config.URL, err)
-	}
-	status := fmt.Sprintf("%d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
-	description := cmp.Or(reply.Description, reply.ErrorMessage)
-	switch {
-	case description == nil:
-		return fmt.Errorf("%s answered %s, and not as a broker does; check --url", c.baseURL, status)
-	case reply.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%s (%s, as user %s); check --password, or that --data-dir is this broker's", *description, status, c.config.Username)
-	default:
-		return fmt.Errorf("%s (%s)", *description, status)
-	}
+func (c *Client) context(d Dependency) map[string]any {
+	return map[string]any{"platform": "depbroker", "namespace": c.config.Namespace, "instance_name": d.String()}
+}
+
+// object gives parameters in the library's form. Being strings and lists of
+// strings, they cannot fail to convert.
+func object[T bindings.Parameters | wire.InstanceParameters](parameters T) (fields map[string]any) {
+	text, _ := json.Marshal(parameters)
+	_ = json.Unmarshal(text, &fields)
+	return fields
 }

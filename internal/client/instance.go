@@ -1,27 +1,34 @@
 package client
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
+	"errors"
 	"net/http"
+	"path"
 
 	"github.com/google/uuid"
-	osb "github.com/pmorie/go-open-service-broker-client/v2"
 
+	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
+	wire "github.com/depbroker/depbroker/internal/osb"
 )
-
-const maxReplyBytes = 16 << 20
 
 // An instance is a dependency as the broker knows it, or will.
 type instance struct {
-	ServiceID string `json:"service_id"`
-	PlanID    string `json:"plan_id"`
+	ServiceID  string                  `json:"service_id"`
+	PlanID     string                  `json:"plan_id"`
+	Parameters wire.InstanceParameters `json:"parameters"`
 
-	id     string
-	exists bool
+	id    string
+	state state
 }
+
+type state int
+
+const (
+	absent  state = iota
+	pending       // a bundle that waits for a required dependency
+	provisioned
+)
 
 // stableID must never change: it is how a later run finds what this one made.
 func stableID(names ...string) string {
@@ -36,8 +43,23 @@ func (c *Client) instanceID(d Dependency, plan string) string {
 	return stableID(c.config.Namespace, d.Consumer, d.App, plan)
 }
 
-func (i instance) bindingID() string {
-	return stableID(i.id)
+// bindingID gives each set of parameters a binding of its own.
+func (i instance) bindingID(p bindings.Parameters) string {
+	if p = normalize(p); p == (bindings.Parameters{}) {
+		return stableID(i.id)
+	}
+	return stableID(i.id, p.MountPath, p.Route, string(p.Format))
+}
+
+// normalize gives one spelling to parameters that mean the same.
+func normalize(p bindings.Parameters) bindings.Parameters {
+	if p.MountPath != "" {
+		p.MountPath = path.Clean(p.MountPath)
+	}
+	if p.Format == bindings.FormatV2 {
+		p.Format = ""
+	}
+	return p
 }
 
 // hasPlan needs no catalog, because a plan's id derives from its offering's.
@@ -60,6 +82,11 @@ func (c *Client) locate(d Dependency) (instance, error) {
 		return instance{}, c.describe(err)
 	}
 	service, plan, unlisted := c.choose(listing.Services, d)
+	wanted := instance{id: c.instanceID(d, d.Plan), ServiceID: service.ID, PlanID: plan.ID}
+	if d.IsBundle() && (d.Plan == "" || d.Plan == catalog.BundlePlan) {
+		wanted.id = c.instanceID(d, "")
+		return c.locateBundle(wanted, unlisted)
+	}
 
 	spellings := []string{d.Plan}
 	if d.Plan != "" {
@@ -72,49 +99,40 @@ func (c *Client) locate(d Dependency) (instance, error) {
 		if err != nil {
 			return instance{}, err
 		}
-		if found.exists && (spelling == d.Plan || spelling != "" || found.hasPlan(d.Plan)) {
+		if found.state == provisioned && (spelling == d.Plan || spelling != "" || found.hasPlan(d.Plan)) {
 			return found, nil
 		}
 	}
-	return instance{id: c.instanceID(d, d.Plan), ServiceID: service.ID, PlanID: plan.ID}, unlisted
+	return wanted, unlisted
 }
 
 func (c *Client) fetch(id string) (instance, error) {
 	found := instance{id: id}
 	header, err := c.get(id, &found)
-	found.exists = header != nil
+	if header != nil {
+		found.state = provisioned
+	}
 	return found, err
 }
 
-// get reads an instance or a binding into reply, and returns the reply's
-// header, or nil if there is no such thing. The library predates this call.
-func (c *Client) get(path string, reply any) (http.Header, error) {
-	request, err := http.NewRequest(http.MethodGet, c.baseURL+"/v2/service_instances/"+path, http.NoBody)
-	if err != nil {
-		return nil, err
+// locateBundle also finds an instance that is pending, which a fetch denies.
+func (c *Client) locateBundle(listed instance, unlisted error) (instance, error) {
+	found, err := c.fetch(listed.id)
+	if err != nil || found.state == provisioned {
+		return found, err
 	}
-	request.SetBasicAuth(c.config.Username, c.config.Password)
-	request.Header.Set(osb.APIVersionHeader, "2.14")
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, c.describe(err)
+	switch err := c.lastOperation(listed.id); {
+	case err == nil:
+		return c.fetch(listed.id) // its wait has just ended
+	case hasStatus(err, http.StatusNotFound):
+		return listed, unlisted
+	case !errors.As(err, new(waitError)):
+		return instance{}, err
 	}
-	defer response.Body.Close()
-
-	body := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
-	switch response.StatusCode {
-	case http.StatusNotFound:
-		return nil, nil
-	case http.StatusOK:
-		if err := body.Decode(reply); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", request.URL, err)
-		}
-		return response.Header, nil
-	default:
-		var refusal struct {
-			Description *string `json:"description"`
-		}
-		_ = body.Decode(&refusal) // describe copes with a reply that is not a broker's
-		return nil, c.describe(osb.HTTPStatusCodeError{StatusCode: response.StatusCode, Description: refusal.Description})
+	if unlisted != nil {
+		// Its ids cannot be known, but any will do to deprovision it.
+		listed.ServiceID, listed.PlanID = catalog.BundleName, catalog.BundlePlan
 	}
+	listed.state = pending
+	return listed, unlisted
 }

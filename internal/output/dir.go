@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -18,26 +19,50 @@ const (
 // Secret: each is a link through ..data, which one rename points at a new
 // folder. So an address and its CA change together. Keys that an earlier call
 // wrote and that are gone are removed; other files are left alone.
-func Dir(dir string, files map[string]string) error {
+//
+// It returns the keys that changed. With none, it has touched nothing.
+func Dir(dir string, files map[string]string) (changed []string, err error) {
 	if err := checkKeys(files); err != nil {
-		return err
+		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
 
+	dropped, err := droppedKeys(root, files)
+	if err != nil {
+		return nil, err
+	}
+	for key, value := range files {
+		if text, err := root.ReadFile(key); err != nil || string(text) != value || !isKeyLink(root, key) {
+			changed = append(changed, key)
+		}
+	}
+	if changed = append(changed, dropped...); changed == nil {
+		return nil, nil
+	}
+	if err := replace(root, files, dropped); err != nil {
+		return nil, err
+	}
+	slices.Sort(changed)
+	return changed, nil
+}
+
+func replace(root *os.Root, files map[string]string, dropped []string) error {
 	previous, _ := root.Readlink(currentLink) // there is none the first time
 	version := versionPrefix + rand.Text()
 	if err := publish(root, version, files); err != nil {
 		return errors.Join(err, root.RemoveAll(version))
 	}
-	if err := unlinkOthers(root, files); err != nil {
-		return err
+	for _, key := range dropped {
+		if err := root.Remove(key); err != nil {
+			return err
+		}
 	}
 	if strings.HasPrefix(previous, versionPrefix) && previous == filepath.Base(previous) {
 		return root.RemoveAll(previous)
@@ -78,19 +103,15 @@ func relink(root *os.Root, target, name string) error {
 	return nil
 }
 
-func unlinkOthers(root *os.Root, files map[string]string) error {
+// droppedKeys lists the keys that an earlier call wrote, and files lacks.
+func droppedKeys(root *os.Root, files map[string]string) (keys []string, err error) {
 	entries, err := fs.ReadDir(root.FS(), ".")
-	if err != nil {
-		return err
-	}
 	for _, entry := range entries {
 		if _, current := files[entry.Name()]; !current && isKeyLink(root, entry.Name()) {
-			if err := root.Remove(entry.Name()); err != nil {
-				return err
-			}
+			keys = append(keys, entry.Name())
 		}
 	}
-	return nil
+	return keys, err
 }
 
 func isKeyLink(root *os.Root, name string) bool {

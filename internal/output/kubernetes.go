@@ -1,14 +1,11 @@
 package output
 
 import (
-	"bytes"
-	"crypto/x509"
-	"encoding/pem"
-	"fmt"
 	"io"
-	"os"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/depbroker/depbroker/internal/certs"
 )
 
 // A Ref names a Kubernetes object.
@@ -84,36 +81,13 @@ func ServiceCatalog(w io.Writer, r Registration) error {
 	// Left to itself, service-catalog reads the catalog once a day.
 	b.Spec.RelistBehavior, b.Spec.RelistDuration = "Duration", "5m"
 	if r.CAFile != "" {
-		var err error
-		if b.Spec.CABundle, err = readCertificates(r.CAFile); err != nil {
+		ca, err := certs.ReadFile(r.CAFile)
+		if err != nil {
 			return err
 		}
+		b.Spec.CABundle = ca.PEM
 	}
 	return writeObjects(w, newSecret(login, map[string]string{"username": r.Username, "password": r.Password}), b)
-}
-
-// readCertificates refuses any other PEM block, because a broker object is no
-// place for a private key.
-func readCertificates(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var bundle []byte
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type != "CERTIFICATE" {
-			return nil, fmt.Errorf("%s holds a %s; pass a file of certificates alone", path, block.Type)
-		}
-		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		bundle = append(bundle, pem.EncodeToMemory(block)...)
-	}
-	if bundle == nil {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return bundle, nil
 }
 
 func writeObjects(w io.Writer, objects ...any) error {

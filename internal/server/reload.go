@@ -1,31 +1,118 @@
 package server
 
 import (
+	"context"
 	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/depbroker/depbroker/broker"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/certs"
 	"github.com/depbroker/depbroker/internal/inspect"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/watch"
 )
 
-func reload(log *slog.Logger, b *broker.Broker, loaded source.Result, err error) {
-	if err == nil {
-		err = b.Update(loaded.Catalog, loaded.Policies)
+// The inputs that are reloaded, as the log names them.
+const (
+	catalogInput = "catalog"
+	caInput      = "CA"
+)
+
+// A reloader puts inputs in service. It keeps the problems of each apart, so
+// that mending one doesn't clear another's. It reports before it logs, so that
+// whoever waits for a line finds the metrics set.
+type reloader struct {
+	log    *slog.Logger
+	broker *broker.Broker
+
+	mu       sync.Mutex
+	problems map[string]catalog.Problems // by input
+}
+
+func (r *reloader) report(input string, problems catalog.Problems) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.problems[input] = problems
+	var all catalog.Problems
+	for _, input := range slices.Sorted(maps.Keys(r.problems)) {
+		all = append(all, r.problems[input]...)
 	}
-	if err == nil {
-		announce(log, b, loaded)
-		return
-	}
+	r.broker.Report(all)
+}
+
+func (r *reloader) fail(input string, err error) {
 	problems := source.Problems(err)
-	b.Report(problems)
+	r.report(input, problems)
 	for _, p := range problems {
-		log.Error("reload failed; the last good catalog stays", "problem", p.String())
+		r.log.Error("reload failed; the last good "+input+" stays", "problem", p.String())
 	}
 }
 
-// announce logs last, so that whoever waits for the line finds the metrics set.
-func announce(log *slog.Logger, b *broker.Broker, loaded source.Result) {
-	b.Report(loaded.HeldBack)
-	inspect.Log(log, loaded)
-	log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()))
+func (r *reloader) reloadCatalog(loaded source.Result, err error) {
+	if err == nil {
+		err = r.broker.Update(loaded.Catalog, loaded.Policies)
+	}
+	if err != nil {
+		r.fail(catalogInput, err)
+		return
+	}
+	r.announceCatalog(loaded)
+}
+
+func (r *reloader) announceCatalog(loaded source.Result) {
+	r.report(catalogInput, loaded.HeldBack)
+	inspect.Log(r.log, loaded)
+	r.log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()))
+}
+
+func (r *reloader) useCA(ca certs.Bundle) error {
+	if err := r.broker.SetCA(ca.PEM); err != nil {
+		return err
+	}
+	r.report(caInput, nil)
+	if time.Now().After(ca.Expires) {
+		r.log.Warn("every certificate in --ca-file has expired")
+	}
+	r.log.Info("CA loaded", "expires", ca.Expires)
+	return nil
+}
+
+// A fileInput is a value that is read from a few files.
+type fileInput[T any] struct {
+	name  string
+	paths []string
+	parse func() (T, error)
+
+	seen watch.Fingerprint
+}
+
+func (f *fileInput[T]) look() watch.Fingerprint { return watch.Files(f.paths...) }
+
+func (f *fileInput[T]) read() (T, error) {
+	f.seen = f.look()
+	return f.parse()
+}
+
+// follow gives use each good value after the last one read, until ctx ends.
+func (f *fileInput[T]) follow(ctx context.Context, r *reloader, use func(T) error) {
+	for {
+		quiet, ok := watch.Wait(ctx, f.seen, f.look)
+		if !ok {
+			return
+		}
+		value, err := f.parse()
+		if f.look() != quiet {
+			continue // a save began meanwhile, and half of it may have been read
+		}
+		if f.seen = quiet; err == nil {
+			err = use(value)
+		}
+		if err != nil {
+			r.fail(f.name, err)
+		}
+	}
 }

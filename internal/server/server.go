@@ -1,5 +1,5 @@
 // Package server runs a broker as a process: it listens, follows changes to
-// the manifests, logs what each load found, and stops cleanly.
+// the manifests and the CA, logs what each load found, and stops cleanly.
 package server
 
 import (
@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/broker"
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/certs"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -29,6 +31,7 @@ const (
 type Config struct {
 	Listen string
 	Loader *source.Loader
+	CAFile string // optional
 	// Broker takes its catalog and policies from Loader. It needs a Logger.
 	Broker broker.Config
 	// Ready, if set, is told the broker's URL once it accepts connections.
@@ -43,6 +46,13 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	caFile := &fileInput[certs.Bundle]{name: caInput, paths: []string{config.CAFile}, parse: config.readCA}
+	var ca certs.Bundle
+	if config.CAFile != "" {
+		if ca, err = caFile.read(); err != nil {
+			return err
+		}
+	}
 	// Listening comes first, so that a port in use leaves no data folder behind.
 	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {
@@ -56,15 +66,20 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	announce(log, b, loaded)
+	reloads := &reloader{log: log, broker: b, problems: map[string]catalog.Problems{}}
+	reloads.announceCatalog(loaded)
 
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watcher.Go(func() {
-		config.Loader.Watch(ctx, func(loaded source.Result, err error) { reload(log, b, loaded, err) })
-	})
+	watcher.Go(func() { config.Loader.Watch(ctx, reloads.reloadCatalog) })
+	if config.CAFile != "" {
+		if err := reloads.useCA(ca); err != nil {
+			return err
+		}
+		watcher.Go(func() { caFile.follow(ctx, reloads, reloads.useCA) })
+	}
 
 	url := localURL(listener.Addr())
 	if config.Ready != nil {
@@ -72,6 +87,14 @@ func Run(ctx context.Context, config Config) (err error) {
 	}
 	log.Info("listening", "url", url, "address", listener.Addr().String())
 	return serve(ctx, listener, b, log)
+}
+
+func (c Config) readCA() (certs.Bundle, error) {
+	ca, err := certs.ReadFile(c.CAFile)
+	if err != nil {
+		return ca, fmt.Errorf("--ca-file: %w", err)
+	}
+	return ca, nil
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {

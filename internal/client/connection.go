@@ -1,0 +1,131 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	osb "github.com/pmorie/go-open-service-broker-client/v2"
+)
+
+const (
+	requestTimeout = 60 * time.Second
+	maxReplyBytes  = 16 << 20
+)
+
+// Config says which broker to call, for which namespace, and as whom.
+type Config struct {
+	URL                string // the broker's own, as ParseURL returns it
+	Namespace          string
+	Username, Password string
+}
+
+// A Client calls one broker on behalf of one namespace.
+type Client struct {
+	config  Config
+	baseURL string
+	// Calls go through the library, but for the fetches that it predates.
+	// Both sign in with auth, which they read at each request.
+	auth *osb.AuthConfig
+	osb  osb.Client
+	http *http.Client
+}
+
+// New returns a client. It also points os.Stderr at the null device, for the
+// reason given at silenceGlog: take hold of the real one first.
+func New(config Config) (*Client, error) {
+	if err := silenceGlog(); err != nil {
+		return nil, err
+	}
+	c := &Client{
+		config:  config,
+		baseURL: BaseURL(config.URL, config.Username, config.Namespace),
+		auth:    &osb.AuthConfig{BasicAuthConfig: &osb.BasicAuthConfig{Username: config.Username, Password: config.Password}},
+		// Like the library's own, this transport uses no proxy.
+		http: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{}},
+	}
+	var err error
+	c.osb, err = osb.NewClient(&osb.ClientConfiguration{
+		URL:            c.baseURL,
+		APIVersion:     osb.LatestAPIVersion(),
+		TimeoutSeconds: int(requestTimeout.Seconds()),
+		AuthConfig:     c.auth,
+	})
+	return c, err
+}
+
+// get reads an instance or a binding into reply, and returns the reply's
+// header, or nil if there is no such thing.
+func (c *Client) get(path string, reply any) (http.Header, error) {
+	request, err := http.NewRequest(http.MethodGet, c.baseURL+"/v2/service_instances/"+path, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth(c.auth.BasicAuthConfig.Username, c.auth.BasicAuthConfig.Password)
+	request.Header.Set(osb.APIVersionHeader, "2.14")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.describe(err)
+	}
+	defer response.Body.Close()
+
+	body := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes))
+	switch response.StatusCode {
+	case http.StatusNotFound:
+		return nil, nil
+	case http.StatusOK:
+		if err := body.Decode(reply); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", request.URL, err)
+		}
+		return response.Header, nil
+	default:
+		var refusal struct {
+			Description *string `json:"description"`
+		}
+		_ = body.Decode(&refusal) // describe copes with a reply that is not a broker's
+		return nil, c.describe(osb.HTTPStatusCodeError{StatusCode: response.StatusCode, Description: refusal.Description})
+	}
+}
+
+// A callError is a call that failed, in words for a person.
+type callError struct {
+	error
+	status int // 0 if there was no answer
+}
+
+func hasStatus(err error, status int) bool {
+	failed, ok := errors.AsType[callError](err)
+	return ok && failed.status == status
+}
+
+// isOutage tells a failure that may pass by itself from a refusal.
+func isOutage(err error) bool {
+	failed, ok := errors.AsType[callError](err)
+	return ok && (failed.status == 0 || failed.status == http.StatusTooManyRequests || failed.status >= http.StatusInternalServerError)
+}
+
+// describe makes a callError of the library's error, whose own text is a dump
+// of its fields. It passes nil through.
+func (c *Client) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	reply, ok := osb.IsHTTPError(err)
+	if !ok {
+		return callError{error: fmt.Errorf("no answer from the broker at %s (see --url): %w", c.config.URL, err)}
+	}
+	status := fmt.Sprintf("%d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	switch description := cmp.Or(reply.Description, reply.ErrorMessage); {
+	case description == nil:
+		err = fmt.Errorf("%s answered %s, and not as a broker does; check --url", c.baseURL, status)
+	case reply.StatusCode == http.StatusUnauthorized:
+		err = fmt.Errorf("%s (%s, as user %s); check --password, or that --data-dir is this broker's", *description, status, c.config.Username)
+	default:
+		err = fmt.Errorf("%s (%s)", *description, status)
+	}
+	return callError{err, reply.StatusCode}
+}

@@ -1,0 +1,78 @@
+package client
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+)
+
+// Follow binds r at each interval and hands the result to deliver, until ctx
+// ends. Before the first delivery, any failure but an outage is returned, as it
+// is likely a mistake. After that, failures are logged, once for each cause.
+func (c *Client) Follow(ctx context.Context, log *slog.Logger, r Request, interval time.Duration, deliver func(Binding) error) error {
+	var last *Binding
+	failing := ""
+	for {
+		binding, err := abandonable(ctx, func() (Binding, error) { return c.refresh(ctx, log, r, last) })
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err == nil {
+			err = deliver(binding)
+		}
+		switch {
+		case err == nil:
+			if failing != "" {
+				log.InfoContext(ctx, "following again", "dependency", r.String())
+			}
+			last, failing = &binding, ""
+		case last == nil && !isOutage(err):
+			return err
+		case err.Error() != failing:
+			failing = err.Error()
+			log.WarnContext(ctx, "refresh failed; the files stay", "dependency", r.String(), "error", failing)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(interval):
+		}
+	}
+}
+
+// refresh repeats the last bind, and not just a fetch, because only a bind tells
+// the broker that the consumer has today's credentials.
+func (c *Client) refresh(ctx context.Context, log *slog.Logger, r Request, last *Binding) (Binding, error) {
+	if last == nil {
+		return c.Bind(ctx, log, r)
+	}
+	binding, err := c.bind(r, last.instance)
+	if hasStatus(err, http.StatusBadRequest) || hasStatus(err, http.StatusUnprocessableEntity) {
+		// The instance has vanished, or is another's that still waits.
+		if binding, err = c.Bind(ctx, log, r); err == nil {
+			log.InfoContext(ctx, "provisioned again", "dependency", r.String())
+		}
+	} else if binding.Gone && !last.Gone {
+		warnGone(log, r)
+	}
+	return binding, err
+}
+
+// abandonable returns when call does or ctx ends. The library takes no context,
+// and a broker that hangs must not hold up a pod's shutdown.
+func abandonable(ctx context.Context, call func() (Binding, error)) (Binding, error) {
+	var binding Binding
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		binding, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return binding, err
+	case <-ctx.Done():
+		return Binding{}, ctx.Err()
+	}
+}

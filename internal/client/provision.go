@@ -1,0 +1,128 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	osb "github.com/pmorie/go-open-service-broker-client/v2"
+
+	"github.com/depbroker/depbroker/bindings"
+	wire "github.com/depbroker/depbroker/internal/osb"
+)
+
+const waitPoll = 500 * time.Millisecond
+
+// A waitError says what an instance is waiting for.
+type waitError string
+
+func (e waitError) Error() string { return string(e) }
+
+// prepare makes the instance ready to be bound, with the parameters of r.
+func (c *Client) prepare(ctx context.Context, log *slog.Logger, r Request, in instance) error {
+	if in.state == provisioned {
+		if reflect.DeepEqual(in.Parameters, r.instanceParameters()) {
+			return nil
+		}
+		return await(ctx, log, r, func() error { return c.update(r, in) })
+	}
+	accepted, err := c.provision(r, in)
+	if in.state == pending && hasStatus(err, http.StatusConflict) {
+		// It waits with other lists. Until it is done it takes no update, but
+		// has no bindings to lose either.
+		if err = c.deprovision(in); err == nil {
+			accepted, err = c.provision(r, in)
+		}
+	}
+	if err != nil || !accepted {
+		return err
+	}
+	return await(ctx, log, r, func() error { return c.lastOperation(in.id) })
+}
+
+func (r Request) instanceParameters() wire.InstanceParameters {
+	return wire.InstanceParameters{Consumer: r.Consumer, Dependencies: asSet(r.Required), OptionalDependencies: asSet(r.Optional)}
+}
+
+// asSet keeps an empty list apart from none, as the broker does.
+func asSet(names []string) []string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// await repeats step until it gives neither a waitError nor an outage.
+func await(ctx context.Context, log *slog.Logger, r Request, step func() error) error {
+	deadline := time.Now().Add(r.Timeout)
+	for logged := ""; ; {
+		err := step()
+		if !errors.As(err, new(waitError)) && !isOutage(err) {
+			return err
+		}
+		left := time.Until(deadline)
+		if left <= 0 {
+			return fmt.Errorf("gave up after %s (see --timeout): %w; run it again to go on waiting", r.Timeout, err)
+		}
+		if cause := err.Error(); cause != logged {
+			log.InfoContext(ctx, "waiting", "dependency", r.String(), "cause", cause)
+			logged = cause
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(waitPoll, left)):
+		}
+	}
+}
+
+// provision reports whether the broker has only accepted the request, to
+// finish it later.
+func (c *Client) provision(r Request, in instance) (accepted bool, err error) {
+	reply, err := c.osb.ProvisionInstance(&osb.ProvisionRequest{
+		InstanceID: in.id, ServiceID: in.ServiceID, PlanID: in.PlanID, AcceptsIncomplete: true,
+		Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
+		OrganizationGUID: c.config.Namespace, SpaceGUID: c.config.Namespace, // the library insists on both
+	})
+	return err == nil && reply.Async, c.describe(err)
+}
+
+func (c *Client) lastOperation(id string) error {
+	reply, err := c.osb.PollLastOperation(&osb.LastOperationRequest{InstanceID: id})
+	if err != nil || reply.State == osb.StateSucceeded {
+		return c.describe(err)
+	}
+	description := "the broker gives no reason"
+	if reply.Description != nil {
+		description = *reply.Description
+	}
+	if reply.State == osb.StateInProgress {
+		return waitError(description)
+	}
+	return errors.New("the provision failed: " + description)
+}
+
+// update gives a bundle other lists. The broker refuses them while one that they
+// require is missing; waiting that out keeps the old bindings in service.
+func (c *Client) update(r Request, in instance) error {
+	_, err := c.osb.UpdateInstance(&osb.UpdateInstanceRequest{
+		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
+	})
+	if reply, ok := osb.IsHTTPError(err); ok && reply.Description != nil && strings.HasPrefix(*reply.Description, bindings.Missing{}.Error()) {
+		return waitError(*reply.Description)
+	}
+	return c.describe(err)
+}
+
+func (c *Client) deprovision(in instance) error {
+	_, err := c.osb.DeprovisionInstance(&osb.DeprovisionRequest{InstanceID: in.id, ServiceID: in.ServiceID, PlanID: in.PlanID})
+	return c.describe(err)
+}
