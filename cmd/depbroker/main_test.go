@@ -3,17 +3,21 @@ package main
 import (
 	"bytes"
 	"errors"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/depbroker/depbroker/internal/certs/certstest"
 	"github.com/depbroker/depbroker/internal/need"
 )
 
@@ -24,9 +28,14 @@ func TestMain(m *testing.M) {
 // TestScripts runs testdata/*.txtar, which have these commands of their own:
 //
 //	serve ARGS...     start a broker on a free port, with its output in serve.out
-//	                  and serve.log, and set $DEPBROKER_URL
+//	                  and serve.log, and set $DEPBROKER_URL and $ADDRESS
 //	reload FROM TO    move a file, and wait until the broker has tried to load it
 //	stop              send SIGTERM, and require a clean exit
+//	start ARGS...     run depbroker in the background, with its log in client.log
+//	finish [TERM]     require a clean exit of that, after SIGTERM if asked
+//	await REGEXP FILE wait until a file matches
+//	metric NAME N     require a value of the broker's metric
+//	certificate FILE  write a new certificate
 //	exits N ARGS...   run depbroker, and require exit status N
 //	needs PROGRAM...  skip the script, or fail in CI, if one is missing
 func TestScripts(t *testing.T) {
@@ -41,11 +50,16 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"serve":  command((*script).serve),
-			"reload": command((*script).reload),
-			"stop":   command((*script).stop),
-			"exits":  command((*script).exits),
-			"needs":  command((*script).needs),
+			"serve":       command((*script).serve),
+			"reload":      command((*script).reload),
+			"stop":        command((*script).stop),
+			"start":       command((*script).start),
+			"finish":      command((*script).finish),
+			"await":       command(func(s *script, args []string) { s.await(regexp.MustCompile(args[0]), args[1], 0) }),
+			"metric":      command((*script).metric),
+			"certificate": command((*script).certificate),
+			"exits":       command((*script).exits),
+			"needs":       command((*script).needs),
 		},
 	})
 }
@@ -56,6 +70,7 @@ type script struct {
 	*testscript.TestScript
 	tb     testing.TB
 	broker *exec.Cmd
+	client *exec.Cmd
 }
 
 func command(run func(*script, []string)) func(*testscript.TestScript, bool, []string) {
@@ -71,21 +86,53 @@ func command(run func(*script, []string)) func(*testscript.TestScript, bool, []s
 
 var (
 	listening = regexp.MustCompile(`"msg":"listening","url":"(http://[^"]+)"`)
-	loadEnded = regexp.MustCompile(`"msg":"(catalog loaded|reload failed)`)
+	loadEnded = regexp.MustCompile(`"msg":"(catalog loaded|CA loaded|reload failed)`)
 )
 
 func (s *script) serve(args []string) {
-	broker := exec.Command("depbroker", slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, args)...)
-	broker.Dir, broker.Env = s.MkAbs("."), []string{"GORACE=" + s.Getenv("GORACE")}
-	broker.Stdout, broker.Stderr = s.create("serve.out"), s.create("serve.log")
-	s.Check(broker.Start())
+	s.broker = s.background("serve", slices.Concat([]string{"serve", "--listen", "127.0.0.1:0"}, args))
+	url := s.await(listening, "serve.log", 0)[1]
+	s.Setenv("DEPBROKER_URL", url)
+	s.Setenv("ADDRESS", strings.TrimPrefix(url, "http://"))
+}
+
+func (s *script) start(args []string) {
+	s.client = s.background("client", args)
+}
+
+func (s *script) finish(args []string) {
+	if len(args) > 0 {
+		s.Check(s.client.Process.Signal(syscall.SIGTERM))
+	}
+	s.Check(s.client.Wait())
+}
+
+func (s *script) background(name string, args []string) *exec.Cmd {
+	cmd := exec.Command("depbroker", args...)
+	cmd.Dir, cmd.Env = s.MkAbs("."), []string{"GORACE=" + s.Getenv("GORACE"), "DEPBROKER_URL=" + s.Getenv("DEPBROKER_URL")}
+	cmd.Stdout, cmd.Stderr = s.create(name+".out"), s.create(name+".log")
+	s.Check(cmd.Start())
 	s.Defer(func() {
-		if broker.Process.Kill() == nil {
-			_ = broker.Wait() // it can only report the kill
+		if cmd.Process.Kill() == nil {
+			_ = cmd.Wait() // it can only report the kill
 		}
 	})
-	s.broker = broker
-	s.Setenv("DEPBROKER_URL", s.await(listening, 0)[1])
+	return cmd
+}
+
+func (s *script) metric(args []string) {
+	response, err := http.Get(s.Getenv("DEPBROKER_URL") + "/metrics")
+	s.Check(err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	s.Check(err)
+	if got := regexp.MustCompile(`(?m)^` + args[0] + ` .*`).Find(text); string(got) != strings.Join(args, " ") {
+		s.Fatalf("the metrics have %q", got)
+	}
+}
+
+func (s *script) certificate(args []string) {
+	s.Check(os.WriteFile(s.MkAbs(args[0]), []byte(certstest.PEM(s.tb, time.Now().Add(time.Hour))), 0o600))
 }
 
 func (s *script) create(name string) *os.File {
@@ -98,14 +145,14 @@ func (s *script) create(name string) *os.File {
 func (s *script) reload(args []string) {
 	logged := len(s.ReadFile("serve.log"))
 	s.Check(os.Rename(s.MkAbs(args[0]), s.MkAbs(args[1])))
-	s.await(loadEnded, logged)
+	s.await(loadEnded, "serve.log", logged)
 }
 
-// await returns the first match in the broker's log after an offset.
-func (s *script) await(pattern *regexp.Regexp, offset int) []string {
+// await returns the first match in a log after an offset.
+func (s *script) await(pattern *regexp.Regexp, file string, offset int) []string {
 	deadline, poll := time.After(time.Minute), time.Tick(10*time.Millisecond)
 	for {
-		log := s.ReadFile("serve.log")
+		log := s.ReadFile(file)
 		if match := pattern.FindStringSubmatch(log[offset:]); match != nil {
 			return match
 		}

@@ -1,19 +1,61 @@
 package client
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/depbroker/depbroker/bindings"
 )
 
 // A change here would orphan every instance that an earlier release made.
 func TestIDsNeverChange(t *testing.T) {
 	c := &Client{config: Config{Namespace: "shop"}}
 	id := c.instanceID(Dependency{Consumer: "checkout", App: "rbac"}, "service")
-	if got, want := id+" "+(instance{id: id}).bindingID(), "b69201ab-a788-53a8-a8ec-3b84863b5f3b 54d20f64-77d5-5454-aef5-e6e0c29f7821"; got != want {
+	if got, want := id+" "+(instance{id: id}).bindingID(bindings.Parameters{}), "b69201ab-a788-53a8-a8ec-3b84863b5f3b 54d20f64-77d5-5454-aef5-e6e0c29f7821"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBindingIDFollowsWhatParametersMean(t *testing.T) {
+	type p = bindings.Parameters
+	for _, test := range []struct {
+		a, b p
+		same bool
+	}{
+		{p{}, p{Format: bindings.FormatV2}, true},
+		{p{MountPath: "/a"}, p{MountPath: "/a/"}, true},
+		{p{MountPath: "/a"}, p{Route: "/a"}, false},
+		{p{Route: "/a"}, p{Route: "/b"}, false},
+		{p{}, p{Format: bindings.FormatServiceBinding}, false},
+	} {
+		if in := (instance{id: "i"}); (in.bindingID(test.a) == in.bindingID(test.b)) != test.same {
+			t.Errorf("%+v and %+v: want the same id to be %t", test.a, test.b, test.same)
+		}
+	}
+}
+
+func TestFollowEndsWhileTheBrokerHangs(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	release := make(chan struct{})
+	broker := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		stop()
+		<-release
+	}))
+	defer broker.Close()
+	defer close(release)
+
+	c, err := New(Config{URL: broker.URL, Namespace: "shop", Username: "shop"})
+	if err == nil {
+		err = c.Follow(ctx, slog.New(slog.DiscardHandler), Request{}, 1, nil)
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }
 
@@ -67,7 +109,7 @@ func TestFailuresAreInWords(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, err := c.Bind(Dependency{App: "rbac"}); err == nil || !strings.Contains(err.Error(), test.want) {
+			if _, err := c.Bind(t.Context(), slog.New(slog.DiscardHandler), Request{Dependency: Dependency{App: "rbac"}}); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %q", err, test.want)
 			}
 		})

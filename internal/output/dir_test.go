@@ -34,11 +34,42 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func write(t *testing.T, dir string, files map[string]string) []string {
+	t.Helper()
+	changed, err := Dir(dir, files)
+	must(t, err)
+	return changed
+}
+
+func TestDirWritesOnlyOnChange(t *testing.T) {
+	dir := t.TempDir()
+	version := func() string {
+		target, _ := os.Readlink(filepath.Join(dir, currentLink))
+		return target
+	}
+	for _, step := range []struct {
+		files map[string]string
+		want  []string
+	}{
+		{map[string]string{"cdappconfig.json": "{}", "ca.crt": "old"}, []string{"ca.crt", "cdappconfig.json"}},
+		{map[string]string{"cdappconfig.json": "{}", "ca.crt": "old"}, nil},
+		{map[string]string{"cdappconfig.json": "{}", "ca.crt": "new"}, []string{"ca.crt"}},
+		{map[string]string{"cdappconfig.json": "{}"}, []string{"ca.crt"}},
+	} {
+		before := version()
+		changed := write(t, dir, step.files)
+		got, _ := contents(t, dir)
+		if diff := cmp.Diff([]any{step.want, step.files, step.want == nil}, []any{changed, got, version() == before}); diff != "" {
+			t.Errorf("changed keys, files, untouched (-want +got):\n%s", diff)
+		}
+	}
+}
+
 func TestDirRemovesOnlyWhatItWrote(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "bindings", "rbac")
-	must(t, Dir(dir, map[string]string{"uri": "old", "ca_certificate": "/ca"}))
+	write(t, dir, map[string]string{"uri": "old", "ca_certificate": "/ca"})
 	must(t, os.WriteFile(filepath.Join(dir, "notes"), []byte("mine"), 0o600))
-	must(t, Dir(dir, map[string]string{"uri": "new", "authenticated": "true"}))
+	write(t, dir, map[string]string{"uri": "new", "authenticated": "true"})
 
 	got, hidden := contents(t, dir)
 	if diff := cmp.Diff(map[string]string{"uri": "new", "authenticated": "true", "notes": "mine"}, got); diff != "" {
@@ -51,9 +82,9 @@ func TestDirRemovesOnlyWhatItWrote(t *testing.T) {
 
 func TestDirRefusesKeysThatNameNoFile(t *testing.T) {
 	dir, want := t.TempDir(), map[string]string{"uri": "old"}
-	must(t, Dir(dir, want))
+	write(t, dir, want)
 	for _, key := range []string{"", ".", "..", "..data", "../out", "a/b", `a\b`, "a\n"} {
-		if err := Dir(dir, map[string]string{"uri": "new", key: "x"}); err == nil {
+		if _, err := Dir(dir, map[string]string{"uri": "new", key: "x"}); err == nil {
 			t.Errorf("took the key %q", key)
 		}
 	}
@@ -64,10 +95,10 @@ func TestDirRefusesKeysThatNameNoFile(t *testing.T) {
 
 func TestDirKeepsTheOldFilesWhenItFails(t *testing.T) {
 	dir := t.TempDir()
-	must(t, Dir(dir, map[string]string{"uri": "old"}))
+	write(t, dir, map[string]string{"uri": "old"})
 	obstacle := filepath.Join(dir, "authenticated")
 	must(t, os.Mkdir(obstacle, 0o700))
-	if err := Dir(dir, map[string]string{"uri": "new", "authenticated": "true"}); err == nil {
+	if _, err := Dir(dir, map[string]string{"uri": "new", "authenticated": "true"}); err == nil {
 		t.Fatal("replaced a folder")
 	}
 	must(t, os.Remove(obstacle))

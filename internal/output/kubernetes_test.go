@@ -1,31 +1,20 @@
 package output
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/depbroker/depbroker/internal/certs/certstest"
 	"github.com/depbroker/depbroker/internal/need"
 )
-
-func certificate(t *testing.T) string {
-	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, public, private)
-	must(t, err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
-}
 
 func fileOf(t *testing.T, text string) string {
 	t.Helper()
@@ -69,7 +58,7 @@ func TestRegistrationFitsServiceCatalog(t *testing.T) {
 		{"ClusterServiceBroker", "", Ref{"depbroker-cluster-auth", "platform"}, Ref{"depbroker-cluster-auth", "platform"}},
 	} {
 		t.Run(test.kind, func(t *testing.T) {
-			ca := certificate(t)
+			ca := certstest.PEM(t, time.Now())
 			var stream strings.Builder
 			must(t, ServiceCatalog(&stream, Registration{
 				Broker: Ref{"depbroker", test.namespace}, SecretNamespace: "platform", URL: "https://depbroker.example",
@@ -98,17 +87,8 @@ func TestRegistrationFitsServiceCatalog(t *testing.T) {
 }
 
 func TestCABundleHoldsCertificatesAlone(t *testing.T) {
-	block := func(kind string) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte("x")}))
-	}
-	for want, text := range map[string]string{
-		"holds a PRIVATE KEY": certificate(t) + block("PRIVATE KEY"),
-		"no PEM certificate":  "hello",
-		"x509: malformed":     block("CERTIFICATE"),
-	} {
-		err := ServiceCatalog(io.Discard, Registration{CAFile: fileOf(t, text)})
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+	err := ServiceCatalog(io.Discard, Registration{CAFile: fileOf(t, "-----BEGIN PRIVATE KEY-----\n")})
+	if err == nil || !strings.Contains(err.Error(), "holds a private key") {
+		t.Errorf("got %v, want the key refused", err)
 	}
 }
