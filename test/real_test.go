@@ -3,7 +3,6 @@ package test
 import (
 	"encoding/json"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,29 +10,33 @@ import (
 	"github.com/depbroker/depbroker/test/harness"
 )
 
-// realFolders are those of ../shared/real whose kinds depbroker reads.
-var realFolders = []string{"clowdapps", "clowder-tests"}
+// A realCase is what a broker on some of ../shared/real must bind.
+type realCase struct {
+	Manifests, Consumer string
+	Flags               []string
+	Plans               map[string]harness.Credentials
+}
 
-func TestRealManifestsGiveTheExpectedCredentials(t *testing.T) {
-	t.Parallel()
+// readExpected also returns, for each refused file, words of the message.
+func readExpected(t *testing.T) (cases []realCase, refused map[string][]string) {
+	t.Helper()
 	text, err := os.ReadFile(need.Shared(t, "real/expected.json"))
 	must(t, "read the cases", err)
 	var expected struct {
-		Cases []struct {
-			Manifests, Consumer string
-			Flags               []string
-			Plans               map[string]harness.Credentials
-		}
+		Cases   []realCase
+		Refused map[string][]string
 	}
 	must(t, "read the cases", json.Unmarshal(text, &expected))
+	if len(expected.Cases) == 0 || len(expected.Refused) == 0 {
+		t.Fatal("expected.json lacks cases or refused files")
+	}
+	return expected.Cases, expected.Refused
+}
 
-	cases := map[string]int{}
-	for _, tt := range expected.Cases {
-		folder, _, _ := strings.Cut(tt.Manifests, "/")
-		if !slices.Contains(realFolders, folder) {
-			continue
-		}
-		cases[folder]++
+func TestRealManifestsGiveTheExpectedCredentials(t *testing.T) {
+	t.Parallel()
+	cases, _ := readExpected(t)
+	for _, tt := range cases {
 		t.Run(strings.TrimSpace(tt.Manifests+" "+tt.Consumer), func(t *testing.T) {
 			t.Parallel()
 			b := harness.New(t).Serve(append([]string{"--manifests", need.Shared(t, "real/"+tt.Manifests)}, tt.Flags...)...)
@@ -46,8 +49,21 @@ func TestRealManifestsGiveTheExpectedCredentials(t *testing.T) {
 			}
 		})
 	}
-	if len(cases) != len(realFolders) {
-		t.Errorf("cases by folder: %v, want some for each of %q", cases, realFolders)
+}
+
+func TestRealFilesThatAreWrongAreRefusedWithTheCause(t *testing.T) {
+	t.Parallel()
+	_, refused := readExpected(t)
+	for file, words := range refused {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			w := harness.New(t)
+			for _, command := range [][]string{{"validate"}, {"serve", "--listen", "127.0.0.1:0", "--data-dir", harness.DataDir}} {
+				got := w.Exec(w.Binary, append(command, "--manifests", need.Shared(t, "real/"+file))...)
+				same(t, "exit status of "+command[0], 1, got.Status)
+				mentions(t, command[0], got.Stdout+got.Stderr, words...)
+			}
+		})
 	}
 }
 

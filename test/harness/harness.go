@@ -55,17 +55,17 @@ var installOnce = sync.OnceValue(func() error {
 		}
 		return nil
 	})
-	return errors.Join(err, Install(need.Root(), binDir))
+	return errors.Join(err, Install(need.Root(), binDir, "./examples/consumer", "./test/clowdergo"))
 })
 
 // Install runs go install on a copy of the repository, with the race detector
-// if the tests have it.
-func Install(repository, gobin string) error {
+// if the tests have it. It installs depbroker, and any other programs given.
+func Install(repository, gobin string, others ...string) error {
 	args := []string{"install"}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	cmd := exec.CommandContext(context.Background(), "go", append(args, "./cmd/depbroker")...)
+	cmd := exec.CommandContext(context.Background(), "go", slices.Concat(args, others, []string{"./cmd/depbroker"})...)
 	cmd.Dir, cmd.Env = repository, append(os.Environ(), "GOBIN="+gobin)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go install: %w\n%s", err, out)
@@ -96,6 +96,9 @@ func New(tb testing.TB) *Workspace {
 		tb:     tb,
 	}
 }
+
+// Built returns the path of a program that was built with depbroker.
+func (w *Workspace) Built(name string) string { return filepath.Join(binDir, name) }
 
 // Write saves a file in the workspace by renaming it into place, so that a
 // running broker never reads half of it.
