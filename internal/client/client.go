@@ -79,11 +79,11 @@ func (c *Client) Bind(ctx context.Context, log *slog.Logger, r Request) (Binding
 }
 
 func warnGone(log *slog.Logger, r Request) {
-	text := "the broker no longer offers this plan to this consumer"
 	if r.IsBundle() {
-		text = "the broker no longer offers this bundle, or all that it requires"
+		log.Warn("the broker no longer offers all that this bundle requires; these are the credentials last delivered", "dependency", r.String())
+		return
 	}
-	log.Warn(text+"; these are the credentials last delivered", "dependency", r.String())
+	log.Warn("the broker no longer offers this plan to this consumer; these are the credentials last delivered", "dependency", r.String())
 }
 
 func (c *Client) bind(r Request, in instance) (Binding, error) {

@@ -2,20 +2,21 @@ package client
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"time"
 )
 
 // Follow binds r at each interval and hands the result to deliver, until ctx
-// ends. Before the first delivery, any failure but an outage is returned, as it
-// is likely a mistake. After that, failures are logged, once for each cause.
+// is canceled. Before the first delivery, any failure but an outage is returned:
+// it is likely a mistake. After that, failures are logged, once for each cause.
 func (c *Client) Follow(ctx context.Context, log *slog.Logger, r Request, interval time.Duration, deliver func(Binding) error) error {
 	var last *Binding
 	failing := ""
 	for {
 		binding, err := abandonable(ctx, func() (Binding, error) { return c.refresh(ctx, log, r, last) })
-		if ctx.Err() != nil {
+		if errors.Is(err, context.Canceled) {
 			return nil
 		}
 		if err == nil {

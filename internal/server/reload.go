@@ -16,7 +16,7 @@ import (
 	"github.com/depbroker/depbroker/internal/watch"
 )
 
-// The inputs that are reloaded, as the log names them.
+// The inputs that are reloaded.
 const (
 	catalogInput = "catalog"
 	caInput      = "CA"
@@ -44,20 +44,16 @@ func (r *reloader) report(input string, problems catalog.Problems) {
 	r.broker.Report(all)
 }
 
-func (r *reloader) fail(input string, err error) {
-	problems := source.Problems(err)
-	r.report(input, problems)
-	for _, p := range problems {
-		r.log.Error("reload failed; the last good "+input+" stays", "problem", p.String())
-	}
-}
-
 func (r *reloader) reloadCatalog(loaded source.Result, err error) {
 	if err == nil {
 		err = r.broker.Update(loaded.Catalog, loaded.Policies)
 	}
 	if err != nil {
-		r.fail(catalogInput, err)
+		problems := source.Problems(err)
+		r.report(catalogInput, problems)
+		for _, p := range problems {
+			r.log.Error("reload failed; the last good catalog stays", "problem", p.String())
+		}
 		return
 	}
 	r.announceCatalog(loaded)
@@ -112,7 +108,8 @@ func (f *fileInput[T]) follow(ctx context.Context, r *reloader, use func(T) erro
 			err = use(value)
 		}
 		if err != nil {
-			r.fail(f.name, err)
+			r.report(f.name, source.Problems(err))
+			r.log.ErrorContext(ctx, "reload failed; the last good file stays", "problem", err.Error())
 		}
 	}
 }
