@@ -136,6 +136,24 @@ func TestClowdersLibrariesLoadTheBundle(t *testing.T) {
 	}
 }
 
+func TestBundleHasTheEnvironmentsPorts(t *testing.T) {
+	t.Parallel()
+	c := serve(t, rbac+app("shop", "dependencies: [rbac]")+`---
+apiVersion: cloud.redhat.com/v1alpha1
+kind: ClowdEnvironment
+metadata: {name: stage}
+spec: {providers: {web: {port: 8001, privatePort: 8002}, metrics: {port: 8003, path: /stats}}}
+`).Client("platform")
+	type settings struct {
+		PublicPort, WebPort, PrivatePort, MetricsPort int
+		MetricsPath, TLSCAPath                        string
+	}
+	var got settings
+	text, _ := c.Depend("i", c.Plan(harness.Bundle+"/default"), "shop")["cdappconfig.json"].(string)
+	must(t, "read the bundle", json.Unmarshal([]byte(text), &got))
+	same(t, "settings", settings{8001, 8001, 8002, 8003, "/stats", ""}, got)
+}
+
 func validateAppConfig(t *testing.T, file string) {
 	t.Helper()
 	module := harness.New(t).Exec("go", "-C", need.Root(), "list", "-m", "-f", "{{.Dir}}", "github.com/redhatinsights/app-common-go")

@@ -60,7 +60,9 @@ func TestRealFilesThatAreWrongAreRefusedWithTheCause(t *testing.T) {
 			w := harness.New(t)
 			for _, command := range [][]string{{"validate"}, {"serve", "--listen", "127.0.0.1:0", "--data-dir", harness.DataDir}} {
 				got := w.Exec(w.Binary, append(command, "--manifests", need.Shared(t, "real/"+file))...)
-				same(t, "exit status of "+command[0], 1, got.Status)
+				if got.Status != 1 {
+					t.Fatalf("%s: got %+v, want exit status 1", command[0], got)
+				}
 				mentions(t, command[0], got.Stdout+got.Stderr, words...)
 			}
 		})
