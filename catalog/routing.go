@@ -49,9 +49,12 @@ func (e Endpoint) Route(path string) (Endpoint, error) {
 		return Endpoint{}, fmt.Errorf("unknown route %.255q: %s/%s has no routes", path, e.App.Name, e.Plan)
 	}
 	var paths []string
+	listed := map[string]bool{}
 	for i, route := range slices.Concat(routing.Routes, routing.PublicRoutes) {
 		if route.Path != path {
-			paths = append(paths, route.Path)
+			if !listed[route.Path] {
+				paths, listed[route.Path] = append(paths, route.Path), true
+			}
 			continue
 		}
 		e.Path = path

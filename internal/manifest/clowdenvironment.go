@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/depbroker/depbroker/catalog"
 )
 
 const (
@@ -26,6 +28,8 @@ type Environment struct {
 	TargetNamespace string
 
 	web       webConfig
+	metrics   metricsConfig
+	declared  bool
 	anyName   bool // its name is a parameter, so it is whichever the broker serves
 	inDoubt   bool // an error elsewhere may have cost it some of its settings
 	undecided bool // there are several to choose from
@@ -58,17 +62,23 @@ type webConfig struct {
 
 func (w webConfig) hasTLSPorts() bool { return w.TLS.Port != 0 && w.TLS.PrivatePort != 0 }
 
+type metricsConfig struct {
+	Port int    `json:"port"`
+	Path string `json:"path"`
+}
+
 type clowdEnvironmentSpec struct {
 	TargetNamespace string `json:"targetNamespace"`
 	Providers       struct {
-		Web webConfig `json:"web"`
+		Web     webConfig     `json:"web"`
+		Metrics metricsConfig `json:"metrics"`
 	} `json:"providers"`
 }
 
 func readClowdEnvironment(d *decoder, into *Set) {
 	meta, spec := decodeObject[clowdEnvironmentSpec](d)
 	d.refuseAnnotations(meta)
-	env := &Environment{Object: d.Object, web: spec.Providers.Web, anyName: d.anyEnvironment}
+	env := &Environment{Object: d.Object, web: spec.Providers.Web, metrics: spec.Providers.Metrics, declared: true, anyName: d.anyEnvironment}
 	if spec.TargetNamespace != "" {
 		d.requireLabel("spec.targetNamespace", spec.TargetNamespace)
 	}
@@ -79,6 +89,14 @@ func readClowdEnvironment(d *decoder, into *Set) {
 		d.warnf("spec.providers.web.tls", "is enabled, but ClowdApps get no TLS until both port and privatePort are set")
 	}
 	into.Environments = append(into.Environments, env)
+}
+
+// Settings gives what a bundle tells a consumer about e.
+func (e *Environment) Settings() catalog.Environment {
+	return catalog.Environment{
+		Declared: e.declared, TLS: e.web.TLS.Enabled, PublicPort: e.web.Port, PrivatePort: e.web.PrivatePort,
+		MetricsPort: e.metrics.Port, MetricsPath: e.metrics.Path,
+	}
 }
 
 // Environment picks the one that the broker serves: the one of that name or,

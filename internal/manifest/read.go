@@ -1,5 +1,6 @@
 // Package manifest reads the files that declare apps and policies: our own
-// kinds and Clowder's, alone or in Lists and OpenShift Templates. It does no I/O.
+// kinds, Clowder's and Nebari's, alone or in Lists and OpenShift Templates. It
+// does no I/O.
 //
 // Reading has two steps, because an app's ports may depend on another file.
 // Set.Read turns bytes into small typed objects; then App.Resolve places each in
@@ -27,6 +28,7 @@ type Set struct {
 	Policies     []*Policy
 	Sources      []*Source
 	Environments []*Environment
+	Services     []Service
 	// Findings are those that belong to no object, such as a syntax error.
 	Findings
 }
@@ -59,6 +61,8 @@ var kinds = map[string]kind{
 	"ClowdApp":           {clowderAPIVersion, readClowdApp},
 	"ClowdAppRef":        {clowderAPIVersion, readClowdAppRef},
 	clowdEnvironmentKind: {clowderAPIVersion, readClowdEnvironment},
+	"NebariApp":          {nebariAPIVersion, readNebariApp},
+	"Service":            {coreAPIVersion, readService},
 }
 
 // Read adds the objects in one file's bytes, with params for its Templates. It
@@ -190,6 +194,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 
 // isMeantBy tells a slip in apiVersion from another project's kind of the same name.
 func (k kind) isMeantBy(is typeMeta, ours bool, name string) bool {
+	if k.apiVersion == coreAPIVersion {
+		return false // a Service is never an error
+	}
 	if is.apiVersion == "" || is.apiVersion == "v1" {
 		return name != ""
 	}

@@ -15,6 +15,8 @@ type App struct {
 	*Object
 	envName string // "" fits any environment
 	app     catalog.App
+	// serviceNamespace is where a NebariApp says that its Service is, or "".
+	serviceNamespace string
 	// deployments is for the kinds whose ports depend on the environment.
 	deployments func(*Environment, *Findings) []catalog.Deployment
 }
@@ -106,6 +108,10 @@ func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Finding
 		app.Deployments = a.deployments(env, &found)
 	}
 	found.Errors = append(found.Errors, a.fresh(app.Validate())...)
+	if other := a.serviceNamespace; other != "" && other != namespace && !a.failed("spec.service.namespace") && !a.failed("metadata.namespace") {
+		found.Errors = append(found.Errors, a.Problemf("spec.service.namespace",
+			"is %.100q, but the app is in %q; one app is one hostname and one Service in its own namespace, so declare the app beside its Service", other, namespace))
+	}
 	if env.undecided && a.envName != "" {
 		return nil, found // its namesakes may well be in other environments
 	}
@@ -113,7 +119,7 @@ func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Finding
 		return &app, found
 	}
 
-	app.Deployments = nil
+	app.Deployments, app.Routing = nil, nil
 	if app.Remote != nil {
 		app.Remote = &catalog.Remote{}
 	}

@@ -112,7 +112,7 @@ func (d *decoder) substitute(n *yaml.Node, field string, out reflect.Value) *yam
 		d.failf(field, "%s", e.fault)
 	case e.missing == "":
 		return d.template.valueNode(n, e.text)
-	case field == "metadata.namespace" || field == "spec.targetNamespace":
+	case field == "metadata.namespace" || field == "spec.targetNamespace" || field == "spec.service.namespace":
 		return nil
 	case isDependency:
 		d.warnf(field, "parameter %s has no value, so this dependency is left out; pass --param %[1]s=…", e.missing)

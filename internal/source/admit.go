@@ -5,11 +5,13 @@ import (
 	"slices"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/names"
 )
 
 // A claim is all by which one of a unit's apps can conflict with another app.
 type claim struct {
 	unit, namespace, name string
+	hostname              string // on the gateway
 	scope                 catalog.Scope
 	remote                bool
 }
@@ -22,7 +24,11 @@ type entry struct {
 }
 
 func (e entry) claim() claim {
-	return claim{e.unit.key, e.app.Namespace, e.app.Name, cmp.Or(e.app.Scope, catalog.ScopeCluster), e.app.Remote != nil}
+	var hostname string
+	if e.app.Routing != nil {
+		hostname = names.Host(e.app.Routing.Hostname)
+	}
+	return claim{e.unit.key, e.app.Namespace, e.app.Name, hostname, cmp.Or(e.app.Scope, catalog.ScopeCluster), e.app.Remote != nil}
 }
 
 func (e entry) private() bool { return e.app.Scope == catalog.ScopeNamespace }
@@ -72,7 +78,7 @@ func (l *load) build(entries []entry) (*catalog.Catalog, catalog.Problems) {
 	for i, e := range entries {
 		apps[i] = *e.app
 	}
-	c, err := catalog.New(catalog.Config{Apps: apps, Seed: l.options.Seed})
+	c, err := catalog.New(catalog.Config{Apps: apps, Seed: l.options.Seed, Environment: l.env.Settings()})
 	return c, Problems(err)
 }
 
@@ -140,7 +146,21 @@ func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*ca
 	if len(withheld) == 0 {
 		return c, nil
 	}
+	for _, e := range entries {
+		if withheld[e.app.Name] && e.private() && e.app.Routing != nil && e.claim().hostname != hostnameIn(c, e.app) {
+			e.app.Routing = nil // a copy must not inherit the hostname of a withheld original
+		}
+	}
 	// Half of a move, left alone, would take every consumer of the other half.
 	rest, problems := l.build(slices.DeleteFunc(entries, func(e entry) bool { return withheld[e.app.Name] && !e.private() }))
 	return rest, l.locate(problems)
+}
+
+// hostnameIn gives the gateway hostname that c left to a private app.
+func hostnameIn(c *catalog.Catalog, app *catalog.App) string {
+	o := c.Offering(app.Namespace, app.Name)
+	if app.Remote != nil {
+		return o.Remote.Routing.Hostname
+	}
+	return o.Local.Routing.Hostname
 }

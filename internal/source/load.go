@@ -23,6 +23,7 @@ type load struct {
 	env        *manifest.Environment
 
 	operators batch
+	services  manifest.Services // the operator's
 	objects   map[catalog.Origin]declaration
 	skipped   int
 
@@ -40,7 +41,7 @@ func run(options Options, last memory) *load {
 	l := &load{
 		options: options, last: last,
 		next:    memory{policyFiles: map[string]bool{}, units: map[string][]*manifest.App{}, claims: map[claim]bool{}},
-		objects: map[catalog.Origin]declaration{},
+		objects: map[catalog.Origin]declaration{}, services: manifest.Services{},
 	}
 	l.readParams()
 	files := l.list(tree{paths: options.Manifests, exclude: options.Exclude})
@@ -50,7 +51,7 @@ func run(options Options, last memory) *load {
 	var found manifest.Findings
 	l.env, found = set.Environment(options.Environment)
 	l.Add(found)
-	l.addOperators(set.Apps)
+	l.addOperators(set)
 	l.buildPolicies(set.Policies)
 	l.finish(l.readSources(set.Sources, files.reaches))
 	return l
@@ -130,10 +131,10 @@ func (l *load) readExample(use func(name string, data []byte)) error {
 	})
 }
 
-func (l *load) addOperators(apps []*manifest.App) {
+func (l *load) addOperators(set *manifest.Set) {
 	guess := cmp.Or(l.env.TargetNamespace, "default")
 	var homeless []*manifest.App
-	r := l.resolve(apps, "", func(a *manifest.App, _ *manifest.Findings) string {
+	r := l.resolve(set.Apps, "", func(a *manifest.App, _ *manifest.Findings) string {
 		namespace := cmp.Or(a.Namespace(), l.options.DefaultNamespace)
 		if namespace == "" {
 			homeless = append(homeless, a)
@@ -144,7 +145,8 @@ func (l *load) addOperators(apps []*manifest.App) {
 		l.Warnings = append(l.Warnings, homeless[0].Problemf("metadata.namespace",
 			"is not set, so %q is a guess for %s; pass --default-namespace", guess, appsLike(len(homeless))))
 	}
-	l.Errors = append(l.Errors, r.Errors...)
+	l.services.Add(cmp.Or(l.options.DefaultNamespace, guess), set.Services...)
+	l.Errors = slices.Concat(l.Errors, r.Errors, l.checkPorts(l.services, r.apps))
 	l.operators = r
 	l.note(r)
 }
@@ -178,7 +180,7 @@ func (l *load) finish(units []*unit) {
 			l.Warnings.Addf(catalog.Origin{}, "", "every app was skipped, because none is for the environment %q; check --environment", l.env.Name)
 		}
 		l.result.Catalog = c
-		l.Warnings = slices.Concat(l.Warnings, l.locate(c.Warnings()), l.result.Policies.Warnings(c))
+		l.Warnings = slices.Concat(l.Warnings, l.locate(c.Warnings()), l.portWarnings(units), l.result.Policies.Warnings(c))
 	}
 	l.result.Warnings, l.result.Notices = inFileOrder(l.Warnings), inFileOrder(l.Notices)
 }

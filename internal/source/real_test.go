@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,38 +13,59 @@ import (
 	"github.com/depbroker/depbroker/internal/need"
 )
 
-func TestRealManifestsGiveTheirPlans(t *testing.T) {
-	type credentials struct {
-		URI           string
-		CA            string `json:"ca_certificate"`
-		Authenticated bool
+type credentials struct {
+	URI           string
+	CA            string `json:"ca_certificate"`
+	Authenticated bool
+}
+
+type expectations struct {
+	Cases []struct {
+		Manifests, Consumer string
+		Flags               []string
+		Plans               map[string]credentials
 	}
-	var expected struct {
-		Cases []struct {
-			Manifests, Consumer string
-			Plans               map[string]credentials
-		}
-	}
+	Refused map[string][]string // the words of each file's error
+}
+
+func readExpectations(t *testing.T) (e expectations) {
+	t.Helper()
 	data, err := os.ReadFile(need.Shared(t, "real/expected.json"))
-	if err != nil {
-		t.Fatal(err)
+	must(t, err)
+	must(t, json.Unmarshal(data, &e))
+	if len(e.Cases) == 0 || len(e.Refused) == 0 {
+		t.Fatal("expected.json lacks cases or refused files")
 	}
-	if err := json.Unmarshal(data, &expected); err != nil {
-		t.Fatal(err)
-	}
-	ran := 0
-	for _, c := range expected.Cases {
-		if !strings.HasPrefix(c.Manifests, "clowd") {
-			continue
+	return e
+}
+
+func TestRealMistakesAreRefusedWithTheirCause(t *testing.T) {
+	for file, words := range readExpectations(t).Refused {
+		_, err := NewLoader(Options{Manifests: []string{need.Shared(t, "real/"+file)}}).Load()
+		for _, word := range words {
+			if err == nil || !strings.Contains(err.Error(), word) {
+				t.Errorf("%s: got %v, want an error with %q", file, err, word)
+			}
 		}
-		ran++
+	}
+}
+
+func TestRealManifestsGiveTheirPlans(t *testing.T) {
+	for _, c := range readExpectations(t).Cases {
 		t.Run(c.Manifests+" "+c.Consumer, func(t *testing.T) {
-			result, err := NewLoader(Options{Manifests: []string{need.Shared(t, "real/"+c.Manifests)}}).Load()
+			options := Options{Manifests: []string{need.Shared(t, "real/"+c.Manifests)}}
+			if i := slices.Index(c.Flags, "--default-namespace"); i >= 0 {
+				options.DefaultNamespace = c.Flags[i+1]
+			}
+			result, err := NewLoader(options).Load()
 			if err != nil {
 				t.Fatal(err)
 			}
 			got := map[string]credentials{}
 			for plan := range result.Policies.View(result.Catalog, "").Plans() {
+				if plan.Offering.IsBundle() {
+					continue
+				}
 				e, _ := plan.Offering.AppFor(catalog.Consumer{Name: c.Consumer}).Endpoint(plan.Name)
 				found := credentials{URI: e.URI(), Authenticated: e.Authenticated}
 				if e.TLS && e.InCluster() {
@@ -55,8 +77,5 @@ func TestRealManifestsGiveTheirPlans(t *testing.T) {
 				t.Error(diff)
 			}
 		})
-	}
-	if ran == 0 {
-		t.Error("expected.json has no Clowder cases")
 	}
 }

@@ -91,7 +91,7 @@ func (l *load) readSource(s *manifest.Source, folder string, trusted []string) *
 	var set manifest.Set
 	u.Errors = files.each(func(name string, data []byte) { set.Read(name, data, params) })
 	u.Add(set.Findings)
-	u.apps = set.Apps
+	u.apps, u.services = set.Apps, set.Services
 	for _, o := range set.Privileged() {
 		u.Errors = append(u.Errors, o.Problemf("kind", "only the operator may declare this, and the file is in %s; move it under --manifests", u.key))
 	}

@@ -10,8 +10,9 @@ import (
 // A unit is some apps that are not the operator's. They enter the catalog
 // together or not at all, and their errors hold back nothing else.
 type unit struct {
-	key  string // the same from one load to the next
-	apps []*manifest.App
+	key      string // the same from one load to the next
+	apps     []*manifest.App
+	services []manifest.Service
 	manifest.Findings
 
 	// The operator's terms, which today's apps and the last good ones both meet.
@@ -90,6 +91,7 @@ func (l *load) judge(u *unit, apps []*manifest.App) batch {
 // propose offers today's version of a unit, unless that has errors of its own.
 func (l *load) propose(u *unit) {
 	u.offer = l.judge(u, u.apps)
+	u.offer.Errors = append(u.offer.Errors, l.checkPorts(l.servicesWith(u), u.offer.apps)...)
 	if u.offer.Add(u.Findings); u.offer.Errors != nil {
 		l.holdBack(u, u.offer.Errors)
 	}

@@ -1,0 +1,112 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+)
+
+const coreAPIVersion = "v1"
+
+// A Service is what the broker needs of a Kubernetes Service.
+type Service struct {
+	Name, Namespace string
+	Labels          map[string]string
+	Ports           []ServicePort // nil where they are not all known
+	Origin          catalog.Origin
+}
+
+// A ServicePort is one port that a Service exposes.
+type ServicePort struct {
+	Name        string  `json:"name"`
+	Port        v1.Port `json:"port"`
+	AppProtocol string  `json:"appProtocol"`
+}
+
+// readService reports nothing. Most Services are no concern of the broker's, so
+// what cannot be read of one counts as unknown.
+func readService(d *decoder, into *Set) {
+	meta, spec := decodeObject[struct {
+		Ports []ServicePort `json:"ports"`
+	}](d)
+	d.Findings = Findings{}
+	if d.failed("metadata.name") || d.failed("metadata.namespace") {
+		return
+	}
+	service := Service{Name: meta.Name, Namespace: meta.Namespace, Labels: meta.Labels, Origin: d.Origin}
+	known := len(spec.Ports) > 0
+	for i, p := range spec.Ports {
+		known = known && p.Port != 0 && !d.failed(fmt.Sprintf("spec.ports[%d].port", i))
+	}
+	if known {
+		service.Ports = spec.Ports
+	}
+	into.Services = append(into.Services, service)
+}
+
+// Services holds Services by namespace and name. A name may have several
+// manifests, such as a Kustomize base and its patch.
+type Services map[serviceKey][]Service
+
+type serviceKey struct{ namespace, name string }
+
+// Add puts services in s, in namespace where they name none.
+func (s Services) Add(namespace string, services ...Service) {
+	for _, service := range services {
+		key := serviceKey{cmp.Or(service.Namespace, namespace), service.Name}
+		s[key] = append(slices.Clip(s[key]), service) // a clone of s shares the slice
+	}
+}
+
+// Check finds the routes of app whose port its Service is known to lack. Fields
+// are named as in an App manifest.
+func (s Services) Check(app *catalog.App) (problems catalog.Problems) {
+	r := app.Routing
+	at := slices.IndexFunc(app.Deployments, func(d catalog.Deployment) bool {
+		return r != nil && (r.Deployment == "" || r.Deployment == d.Name)
+	})
+	if at < 0 || app.Remote != nil {
+		return nil
+	}
+	d := app.Deployments[at]
+	manifests := s[serviceKey{app.Namespace, cmp.Or(d.Service, app.Name+"-"+d.Name)}]
+	exposed := exposedPorts(manifests)
+	check := func(field string, port int) {
+		if port != 0 && exposed != nil && !slices.Contains(exposed, port) {
+			list := strings.ReplaceAll(strings.Trim(fmt.Sprint(exposed), "[]"), " ", ", ")
+			problems.Addf(app.Origin, field, "the Service does not expose port %d, only %s (%s)", port, list, manifests[0].Origin)
+		}
+	}
+
+	usesDefault := len(r.Routes) == 0
+	checkRoutes := func(list string, routes []catalog.Route) {
+		for i, route := range routes {
+			usesDefault = usesDefault || route.Port == 0
+			check(fmt.Sprintf("%s[%d].port", list, i), route.Port)
+		}
+	}
+	checkRoutes("spec.routing.routes", r.Routes)
+	checkRoutes("spec.routing.publicRoutes", r.PublicRoutes)
+	if usesDefault && d.Public != nil {
+		check(fmt.Sprintf("spec.deployments[%d].public.port", at), d.Public.Port)
+	}
+	return problems
+}
+
+// exposedPorts gives nil if any of the manifests leaves them in doubt.
+func exposedPorts(manifests []Service) (ports []int) {
+	for _, service := range manifests {
+		if service.Ports == nil {
+			return nil
+		}
+		for _, p := range service.Ports {
+			ports = append(ports, int(p.Port))
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}

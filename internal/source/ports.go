@@ -1,0 +1,43 @@
+package source
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/manifest"
+)
+
+// checkPorts finds the routes whose Service lacks their port.
+func (l *load) checkPorts(services manifest.Services, apps []catalog.App) (problems catalog.Problems) {
+	for i := range apps {
+		problems = append(problems, services.Check(&apps[i])...)
+	}
+	return l.locate(problems)
+}
+
+// servicesWith gives the operator's Services, and those that each of the units
+// has in its own namespace.
+func (l *load) servicesWith(units ...*unit) manifest.Services {
+	all := maps.Clone(l.services)
+	for _, u := range units {
+		for _, s := range u.services {
+			if s.Namespace == "" || s.Namespace == u.namespace {
+				all.Add(u.namespace, s)
+			}
+		}
+	}
+	return all
+}
+
+// portWarnings checks the apps in service against every Source's Services. As
+// errors, these would let one team's file break an app that is not theirs.
+func (l *load) portWarnings(units []*unit) catalog.Problems {
+	units = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.held })
+	all := l.servicesWith(units...)
+	warnings := l.checkPorts(all, l.operators.apps)
+	for _, u := range units {
+		warnings = append(warnings, l.checkPorts(all, u.offer.apps)...)
+	}
+	return warnings
+}
