@@ -48,7 +48,7 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 	root.SetFlagErrorFunc(describeFlagError)
 	root.AddCommand(
 		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
-		credentialsCommand(), bindCommand(), unbindCommand(), versionCommand(),
+		credentialsCommand(), bindCommand(), unbindCommand(), renderCommand(), versionCommand(),
 	)
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {

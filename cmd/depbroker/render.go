@@ -1,0 +1,115 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/gateway"
+	"github.com/depbroker/depbroker/internal/names"
+	"github.com/depbroker/depbroker/internal/suggest"
+)
+
+func renderCommand() *cobra.Command {
+	kinds := []string{"gateway", "remote"}
+	cmd := &cobra.Command{
+		Use:   "render gateway|remote APP",
+		Short: "Print an app's gateway objects, or its App for other clusters",
+		Example: `  depbroker render gateway rbac --manifests apps | kubectl apply -f -
+  depbroker render remote rbac --manifests apps > ../other-cluster/rbac.yaml`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			hint := ""
+			if len(args) > 0 {
+				hint = suggest.Hint(args[0], kinds)
+			}
+			return usagef("say what to render: gateway APP, or remote APP%s", hint)
+		},
+	}
+	cmd.AddCommand(renderGatewayCommand(), renderRemoteCommand())
+	return cmd
+}
+
+func renderGatewayCommand() *cobra.Command {
+	parent := gateway.DefaultParent()
+	cmd := &cobra.Command{
+		Use:     "gateway APP",
+		Short:   "Print the HTTPRoutes and streaming policy that put an app on a gateway",
+		Example: `  depbroker render gateway rbac --manifests apps --gateway-name edge | kubectl apply -f -`,
+	}
+	flags := cmd.Flags()
+	flags.Var(label(&parent.Namespace), "gateway-namespace", "namespace of the Gateways")
+	flags.Var(objectName(&parent.Name), "gateway-name", "the public Gateway")
+	flags.Var(objectName(&parent.InternalName), "internal-gateway-name", "the internal Gateway")
+	flags.Var(objectName(&parent.HTTPSSection), "https-section", "the Gateway's listener for apps with TLS")
+	flags.Var(objectName(&parent.HTTPSection), "http-section", "the Gateway's listener for apps without TLS")
+
+	return rendering(cmd, func(app *catalog.App) ([]byte, []string, error) {
+		objects, err := gateway.Build(app, parent)
+		if err != nil {
+			return nil, nil, err
+		}
+		text, err := objects.YAML()
+		return text, objects.Warnings, err
+	})
+}
+
+func renderRemoteCommand() *cobra.Command {
+	return rendering(&cobra.Command{
+		Use:     "remote APP",
+		Short:   "Print the App by which other clusters reach an app through its gateway",
+		Example: `  depbroker render remote rbac --manifests apps > ../other-cluster/rbac.yaml`,
+	}, func(app *catalog.App) ([]byte, []string, error) {
+		remote, warnings, err := gateway.Remote(app)
+		if err != nil {
+			return nil, nil, err
+		}
+		text, err := gateway.Documents(remote)
+		return text, warnings, err
+	})
+}
+
+// rendering makes cmd find the app that its argument names, and print what
+// render makes of it.
+func rendering(cmd *cobra.Command, render func(*catalog.App) (text []byte, warnings []string, err error)) *cobra.Command {
+	var namespace string
+	sources := addSourceFlags(cmd)
+	namespaceFlag(cmd, &namespace, "take this namespace's private copy of the app, if it has one")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("render %s takes one argument, APP", cmd.Name())
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		loaded, err := sources.load(cmd)
+		if err != nil {
+			return err
+		}
+		app, err := gateway.Find(loaded.Catalog, namespace, args[0])
+		if err != nil {
+			return err
+		}
+		text, warnings, err := render(app)
+		if err != nil {
+			return err
+		}
+		for _, warning := range warnings {
+			cmd.PrintErrln("warning:", warning)
+		}
+		_, err = cmd.OutOrStdout().Write(text)
+		return err
+	}
+	return cmd
+}
+
+// objectName is a flag for a name that, unlike a label, may have dots.
+func objectName(value *string) checked {
+	return checked{value, "name", func(s string) error {
+		if !names.IsHost(s) || names.Host(s) != s {
+			return errors.New("use lower-case letters, digits, '-' and '.'")
+		}
+		return nil
+	}}
+}
