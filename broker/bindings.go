@@ -79,7 +79,8 @@ func (r *request) bindAgain(body osb.Request, s *store.State) (reply, error) {
 func (r *request) credentials(s store.State) bindings.Binding {
 	today, err := r.snapshot.Bind(r.view(s.Instance), s.Instance, s.Binding.Parameters)
 	if err != nil {
-		r.writer.Header().Set(osb.GoneHeader, "true")
+		r.gone = failureOf(err)
+		r.writer.Header().Set(osb.GoneHeader, r.gone.body.Description)
 		return s.Binding.Delivered
 	}
 	return today

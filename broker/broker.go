@@ -128,7 +128,7 @@ func (b *Broker) SetCA(pem []byte) error {
 	return nil
 }
 
-// Report tells the broker the errors of the last attempt to load manifests, or
+// Report tells the broker the errors of the last attempt to load its inputs, or
 // with nil that there were none. It shows them to operators.
 func (b *Broker) Report(problems catalog.Problems) {
 	if len(problems) == 0 {

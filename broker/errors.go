@@ -50,7 +50,11 @@ func failureOf(err error) *failure {
 		return f
 	}
 	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok {
-		return badRequest("%s", refusal.Description).because(refusal.Reason)
+		f := badRequest("%s", refusal.Description).because(refusal.Reason)
+		if refusal.Waiting {
+			f.body.Code = osb.MissingDependencies
+		}
+		return f
 	}
 	return errNoStore.because(err.Error())
 }

@@ -141,7 +141,7 @@ func TestGoneBindingKeepsWhatAPutLastDelivered(t *testing.T) {
 		f.expect(200, step.method, binding, f.body("rbac/api"), "rbac.eu.example")
 		f.load(nil)
 		f.expect(200, "GET", binding, "", step.want)
-		f.equal("true", f.send(f.request("GET", binding, "")).Header().Get("Depbroker-Gone"))
+		f.equal(true, strings.HasPrefix(f.send(f.request("GET", binding, "")).Header().Get("Depbroker-Gone"), "rbac/api is no longer in"))
 	}
 }
 

@@ -30,7 +30,7 @@ func (b *Broker) logRequest(r *request, operation string, status int, failed *fa
 	add("instance", clip(r.ref.Instance))
 	add("binding", clip(r.ref.Binding))
 	add("request_identity", clip(r.Header.Get(requestIdentityHeader)))
-	if failed != nil {
+	if failed = cmp.Or(failed, r.gone); failed != nil {
 		add("reason", cmp.Or(failed.reason, failed.body.Description))
 	}
 	attrs = append(attrs, slog.Float64("seconds", took.Seconds()))

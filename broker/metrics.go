@@ -42,7 +42,7 @@ func newMetrics(records store.Store) *metrics {
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10},
 		}, []string{"operation"}),
 		reloadSuccess: factory.NewGauge(prometheus.GaugeOpts{
-			Name: "depbroker_reload_success", Help: "1 if the last load of the manifests had no error, else 0.",
+			Name: "depbroker_reload_success", Help: "1 if the last load of the manifests and the other reloaded files had no error, else 0.",
 		}),
 		reloadTime: factory.NewGauge(prometheus.GaugeOpts{
 			Name: "depbroker_reload_timestamp_seconds", Help: "When the catalog in service was loaded.",

@@ -19,6 +19,7 @@ type request struct {
 	body     []byte
 	snapshot *snapshot.Snapshot
 	instance *store.Instance // what the request is about, for the log
+	gone     *failure        // why a binding has only the credentials last delivered
 }
 
 // A reply is a status and a body: an http.Handler, or a value to send as JSON.

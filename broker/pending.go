@@ -60,10 +60,7 @@ func (b *Broker) getSettled(r *request) (settled, error) {
 	if err != nil || !state.Instance.Pending {
 		return settled{State: state}, err
 	}
-	s := settled{State: state, waiting: snapshot.Check(r.view(state.Instance), state.Instance)}
-	if s.waiting != nil {
-		return s, nil
-	}
+	var s settled
 	_, err = b.change(r, func(state *store.State) (reply, error) {
 		if state.Instance == nil {
 			return reply{}, errNoInstance.with(http.StatusNotFound)

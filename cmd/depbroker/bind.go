@@ -86,7 +86,7 @@ func addBindFlags(cmd *cobra.Command) *bindFlags {
 	flags.DurationVar(&r.Timeout, "timeout", 5*time.Minute, "for dependency-bundle: how long to wait for a required app")
 
 	flags.Lookup("output").Usage += " (default: json, or nothing with --to)"
-	flags.Var(label(&b.secretName), "secret-name", "for -o secret: the Secret's name (default APP[-PLAN][-ROUTE]-binding)")
+	flags.Var(label(&b.secretName), "secret-name", "for -o secret: the Secret's name (default [CONSUMER-]APP[-PLAN][-ROUTE]-binding)")
 	flags.StringVar(&b.dir, "to", "", "write one file for each key into `folder`")
 	flags.BoolVar(&b.follow, "follow", false, "keep the files of --to current, until SIGTERM or Ctrl-C")
 	flags.DurationVar(&b.interval, "interval", 5*time.Second, "for --follow: the pause between two requests")
@@ -149,11 +149,17 @@ func (b *bindFlags) refresh(log *slog.Logger, binding client.Binding) error {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// secretName keeps apart the Secrets of two routes, and of two consumers' bundles.
+// secretName keeps apart the Secrets of two consumers, routes or formats.
 func secretName(r client.Request) string {
 	name := strings.ReplaceAll(r.String(), "/", "-")
 	if r.IsBundle() {
-		name = r.Consumer + "-" + r.App
+		name = r.App
+	}
+	if r.Consumer != "" {
+		name = r.Consumer + "-" + name
+	}
+	if r.Parameters.Format == bindings.FormatServiceBinding {
+		name += "-" + string(r.Parameters.Format)
 	}
 	if route := strings.Trim(notInName.ReplaceAllString(strings.ToLower(r.Parameters.Route), "-"), "-"); route != "" {
 		name += "-" + route

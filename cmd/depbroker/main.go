@@ -2,6 +2,10 @@
 //
 // This package holds the commands and their flags, one file to a command. What
 // they do is in the packages that they call.
+//
+// Some old roots in CA bundles have negative serial numbers.
+//
+//go:debug x509negativeserial=1
 package main
 
 import (

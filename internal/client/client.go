@@ -51,9 +51,9 @@ type Request struct {
 // A Binding is what the broker delivered.
 type Binding struct {
 	Credentials json.RawMessage `json:"credentials"`
-	// Gone is set when the caller has no credentials today, so that these
+	// Gone says why the caller has no credentials today, so that these
 	// are those last delivered.
-	Gone bool `json:"-"`
+	Gone string `json:"-"`
 
 	instance instance
 }
@@ -72,18 +72,14 @@ func (c *Client) Bind(ctx context.Context, log *slog.Logger, r Request) (Binding
 	if found.state != provisioned && hasStatus(err, http.StatusBadRequest) {
 		err = errors.Join(err, c.deprovision(found)) // it was made for this binding alone
 	}
-	if binding.Gone {
-		warnGone(log, r)
+	if binding.Gone != "" {
+		warnGone(log, r, binding.Gone)
 	}
 	return binding, err
 }
 
-func warnGone(log *slog.Logger, r Request) {
-	if r.IsBundle() {
-		log.Warn("the broker no longer offers all that this bundle requires; these are the credentials last delivered", "dependency", r.String())
-		return
-	}
-	log.Warn("the broker no longer offers this plan to this consumer; these are the credentials last delivered", "dependency", r.String())
+func warnGone(log *slog.Logger, r Request, why string) {
+	log.Warn("the broker has no credentials for this binding today; these are the last delivered", "dependency", r.String(), "reason", why)
 }
 
 func (c *Client) bind(r Request, in instance) (Binding, error) {
@@ -101,7 +97,7 @@ func (c *Client) bind(r Request, in instance) (Binding, error) {
 	if err == nil && len(binding.Credentials) == 0 {
 		err = fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, r)
 	}
-	binding.Gone = header.Get(wire.GoneHeader) != ""
+	binding.Gone = header.Get(wire.GoneHeader)
 	return binding, err
 }
 

@@ -54,8 +54,8 @@ func (c *Client) refresh(ctx context.Context, log *slog.Logger, r Request, last 
 		if binding, err = c.Bind(ctx, log, r); err == nil {
 			log.InfoContext(ctx, "provisioned again", "dependency", r.String())
 		}
-	} else if binding.Gone && !last.Gone {
-		warnGone(log, r)
+	} else if binding.Gone != "" && binding.Gone != last.Gone {
+		warnGone(log, r, binding.Gone)
 	}
 	return binding, err
 }

@@ -13,7 +13,6 @@ import (
 
 	osb "github.com/pmorie/go-open-service-broker-client/v2"
 
-	"github.com/depbroker/depbroker/bindings"
 	wire "github.com/depbroker/depbroker/internal/osb"
 )
 
@@ -116,7 +115,7 @@ func (c *Client) update(r Request, in instance) error {
 	_, err := c.osb.UpdateInstance(&osb.UpdateInstanceRequest{
 		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
 	})
-	if reply, ok := osb.IsHTTPError(err); ok && reply.Description != nil && strings.HasPrefix(*reply.Description, bindings.Missing{}.Error()) {
+	if reply, ok := osb.IsHTTPError(err); ok && reply.Description != nil && reply.ErrorMessage != nil && *reply.ErrorMessage == wire.MissingDependencies {
 		return waitError(*reply.Description)
 	}
 	return c.describe(err)

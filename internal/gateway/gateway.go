@@ -104,7 +104,7 @@ func gatewayEndpoint(app *catalog.App) (catalog.Endpoint, error) {
 func warnings(front catalog.Endpoint) (all []string) {
 	app := front.App
 	if front.Authenticated {
-		all = append(all, fmt.Sprintf("%s is authenticated, but none of these objects checks a token; attach the gateway's authentication policy to the HTTPRoute %[1]s-route", app.Name))
+		all = append(all, fmt.Sprintf("%s is authenticated, but none of these objects checks a token; unless the app does, attach the gateway's authentication policy to the HTTPRoute %[1]s-route", app.Name))
 	}
 	if strings.HasPrefix(app.Origin.Object, "NebariApp ") {
 		all = append(all, app.Name+" is a NebariApp, and Nebari's operator makes these routes too; apply them only where it does not run")

@@ -21,7 +21,7 @@ func Remote(app *catalog.App) (_ *v1.App, warnings []string, _ error) {
 		switch {
 		case e.Port == 0 || e.Kind == catalog.Gateway:
 		case e.Plan == deployment.Name:
-			deployment.Public = remotePorts(front, e.Ports.APIPaths)
+			deployment.Public = remotePorts(front, e)
 		default:
 			warnings = append(warnings, fmt.Sprintf("the plan %s/%s is left out, because the gateway leads only to the public side of %s", app.Name, e.Plan, deployment.Name))
 		}
@@ -46,8 +46,9 @@ func Remote(app *catalog.App) (_ *v1.App, warnings []string, _ error) {
 	}, warnings, nil
 }
 
-func remotePorts(front catalog.Endpoint, apiPaths []string) *v1.Ports {
-	ports := &v1.Ports{APIPaths: apiPaths, Authenticated: &front.Authenticated}
+// remotePorts asks for a token if the gateway checks one, or the app behind it.
+func remotePorts(front, behind catalog.Endpoint) *v1.Ports {
+	ports := &v1.Ports{APIPaths: behind.Ports.APIPaths, Authenticated: new(front.Authenticated || behind.Authenticated)}
 	if front.TLS {
 		ports.TLSPort = v1.Port(front.Port)
 	} else {

@@ -60,10 +60,13 @@ type Accepted struct {
 
 // Error is the body of every refusal.
 type Error struct {
-	Code        string `json:"error,omitempty"` // only where OSB defines one
+	Code        string `json:"error,omitempty"`
 	Description string `json:"description"`
 }
 
+// MissingDependencies is the code of a refusal that may end when they appear.
+const MissingDependencies = "MissingDependencies"
+
 // GoneHeader marks credentials as those last delivered, where the caller has
-// none today. OSB has no field for that.
+// none today, and says why. OSB has no field for that.
 const GoneHeader = "Depbroker-Gone"
