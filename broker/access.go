@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/depbroker/depbroker/internal/auth"
 	"github.com/depbroker/depbroker/internal/names"
@@ -13,6 +14,9 @@ var errCredentials = fail(http.StatusUnauthorized, "wrong or missing credentials
 // authenticate finds out who is calling. A name that fails is never logged: it
 // may be a password in the wrong field.
 func (b *Broker) authenticate(r *request) error {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return b.authenticateToken(r, strings.TrimSpace(token))
+	}
 	user, password, given := r.BasicAuth()
 	if !given {
 		return errCredentials.because("no credentials")
@@ -24,6 +28,21 @@ func (b *Broker) authenticate(r *request) error {
 	return nil
 }
 
+func (b *Broker) authenticateToken(r *request, token string) error {
+	if b.reviewToken == nil {
+		return fail(http.StatusUnauthorized, "this broker takes no tokens, because it does not run with --kubernetes; use a password")
+	}
+	namespace, err := b.reviewToken(r.Context(), token)
+	if err != nil {
+		return fail(http.StatusServiceUnavailable, "the token could not be checked; try again shortly").because(err.Error())
+	}
+	if !names.IsLabel(namespace) {
+		return fail(http.StatusUnauthorized, "the token is not a valid one of a ServiceAccount, for the audience depbroker")
+	}
+	r.user = namespace
+	return nil
+}
+
 // authorize lets a user use its own base URL, and the admin any.
 func authorize(user, base string) error {
 	switch {
@@ -32,8 +51,8 @@ func authorize(user, base string) error {
 	case user == auth.Admin, user == cmp.Or(base, auth.Cluster):
 		return nil
 	case user == auth.Cluster:
-		return fail(http.StatusForbidden, "the password of %s works only on the shared catalog, at /", user)
+		return fail(http.StatusForbidden, "the credentials of %s work only on the shared catalog, at /", user)
 	default:
-		return fail(http.StatusForbidden, "the password of %s works only under /namespaces/%[1]s", user)
+		return fail(http.StatusForbidden, "the credentials of %s work only under /namespaces/%[1]s", user)
 	}
 }

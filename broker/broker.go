@@ -38,17 +38,22 @@ type Config struct {
 	KeyFile string
 	// CAPath is where consumers find the cluster's CA; default bindings.DefaultCAPath.
 	CAPath string
+	// ReviewToken, if set, lets callers sign in with a bearer token. It returns
+	// the namespace that a token belongs to, "" for a bad token, and an error
+	// when it cannot tell.
+	ReviewToken func(ctx context.Context, token string) (namespace string, err error)
 	// Logger gets a line for each request; default slog.Default().
 	Logger *slog.Logger
 }
 
 // A Broker answers OSB requests, /healthz, /readyz and /metrics.
 type Broker struct {
-	store   store.Store
-	key     auth.Key
-	log     *slog.Logger
-	metrics *metrics
-	router  *mux.Router
+	store       store.Store
+	key         auth.Key
+	reviewToken func(context.Context, string) (string, error)
+	log         *slog.Logger
+	metrics     *metrics
+	router      *mux.Router
 
 	current atomic.Pointer[snapshot.Snapshot] // nil until there is a catalog
 
@@ -81,7 +86,7 @@ func (b *Broker) start(ctx context.Context, config Config) error {
 	if created {
 		b.log.InfoContext(ctx, "made a new key, from which all passwords derive", "file", path)
 	}
-	b.key = key
+	b.key, b.reviewToken = key, config.ReviewToken
 	b.metrics = newMetrics(b.store)
 	b.router = b.routes()
 	if config.Catalog == nil {

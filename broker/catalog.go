@@ -4,10 +4,16 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/depbroker/depbroker/internal/snapshot"
 )
 
 func (b *Broker) catalog(r *request) (reply, error) {
-	listing := r.snapshot.Encoder.Listing(r.snapshot.View(r.ref.Base, ""))
+	view := r.snapshot.View(r.ref.Base, "")
+	if err := snapshot.Available(view); err != nil {
+		return reply{}, err
+	}
+	listing := r.snapshot.Encoder.Listing(view)
 	status := http.StatusOK
 	if hasETag(r.Header.Values("If-None-Match"), listing.ETag) {
 		status = http.StatusNotModified

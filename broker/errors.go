@@ -54,6 +54,9 @@ func failureOf(err error) *failure {
 		if refusal.Waiting {
 			f.body.Code = osb.MissingDependencies
 		}
+		if refusal.Unavailable {
+			f.status = http.StatusServiceUnavailable
+		}
 		return f
 	}
 	return errNoStore.because(err.Error())

@@ -45,7 +45,7 @@ func open(t *testing.T, apps ...catalog.App) *fixture {
 	t.Helper()
 	f := &fixture{T: t}
 	var err error
-	f.broker, err = broker.Open(t.Context(), broker.Config{DataDir: t.TempDir(), Logger: slog.New(slog.NewJSONHandler(&f.log, nil))})
+	f.broker, err = broker.Open(t.Context(), broker.Config{DataDir: t.TempDir(), ReviewToken: reviewToken, Logger: slog.New(slog.NewJSONHandler(&f.log, nil))})
 	f.must(err)
 	t.Cleanup(func() { f.must(f.broker.Close()) })
 	if apps != nil {

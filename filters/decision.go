@@ -18,6 +18,7 @@ type rule int
 
 const (
 	undecided rule = iota
+	unreadable
 	anothersOwn
 	replaced
 	notGranted
@@ -39,6 +40,8 @@ func (d Decision) Allowed() bool { return d.rule >= shared }
 // operator: a caller must not learn that a hidden plan exists.
 func (d Decision) Reason() string {
 	switch d.rule {
+	case unreadable:
+		return fmt.Sprintf("a policy that may apply here has errors, and no good version (%s)", d.policy.origin)
 	case anothersOwn:
 		return fmt.Sprintf("its scope is Namespace, and it lives in %s (%s)", d.app.Namespace, d.app.Origin)
 	case replaced:

@@ -27,8 +27,11 @@ type Policy struct {
 	Whitelist []Entry
 	Blacklist []Entry
 	// Grant is the only list that widens. It needs Namespaces.
-	Grant  []Entry
-	Origin catalog.Origin
+	Grant []Entry
+	// Unreadable stands in for a policy whose lists are not known. The callers
+	// that it covers get no catalog at all, not a wider or an emptied one.
+	Unreadable bool
+	Origin     catalog.Origin
 }
 
 // Validate reports all that is wrong with p. Fields are named as in a
@@ -43,13 +46,13 @@ type rules struct {
 	index                       int
 	origin                      catalog.Origin
 	namespaces                  []string
-	hasWhitelist                bool
+	hasWhitelist, unreadable    bool
 	whitelist, blacklist, grant []*matcher
 }
 
 func parse(p Policy) (*rules, catalog.Problems) {
 	var problems catalog.Problems
-	r := &rules{origin: p.Origin, hasWhitelist: p.Whitelist != nil}
+	r := &rules{origin: p.Origin, hasWhitelist: p.Whitelist != nil, unreadable: p.Unreadable}
 	r.origin.Object = cmp.Or(r.origin.Object, "CatalogPolicy "+p.Name)
 
 	if p.Namespaces != nil && len(p.Namespaces) == 0 {

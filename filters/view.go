@@ -1,7 +1,9 @@
 package filters
 
 import (
+	"errors"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -16,7 +18,8 @@ type View struct {
 	own         []*rules // the policies for the caller's namespace
 	// home is the namespace whose grants and own apps count, or "" for a
 	// caller of the shared catalog.
-	home string
+	home       string
+	unreadable *rules // such a policy that applies, if any
 }
 
 // View returns the catalog of a namespace, or with "" the shared catalog.
@@ -35,7 +38,21 @@ func (p Policies) SharedView(c *catalog.Catalog, namespace string) View {
 			v.own = append(v.own, r)
 		}
 	}
+	for _, policies := range [...][]*rules{v.own, v.clusterWide} {
+		if i := slices.IndexFunc(policies, func(r *rules) bool { return r.unreadable }); i >= 0 {
+			v.unreadable = policies[i]
+		}
+	}
 	return v
+}
+
+// Err is not nil while an unreadable policy covers the caller. Every decision
+// then denies, and the caller should be told to try again.
+func (v View) Err() error {
+	if v.unreadable == nil {
+		return nil
+	}
+	return errors.New(Decision{rule: unreadable, policy: v.unreadable}.Reason())
 }
 
 // Key is the same for two views of one catalog that the same rules apply to,
@@ -80,6 +97,9 @@ func (v View) DecideApp(o *catalog.Offering) Decision {
 
 // Decide says whether the caller may use a plan, and which rule settled it.
 func (v View) Decide(p catalog.Plan) Decision {
+	if v.unreadable != nil {
+		return Decision{rule: unreadable, policy: v.unreadable}
+	}
 	app := p.Offering.App()
 	if app.Scope == catalog.ScopeNamespace && app.Namespace != v.home {
 		return Decision{rule: anothersOwn, app: app}

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -25,6 +26,7 @@ type Refusal struct {
 	Description string // for the caller: the same for a hidden app as for an absent one
 	Reason      string // for the operator: the true cause, where that differs
 	Waiting     bool   // a bundle lacks only dependencies, which may yet appear
+	Unavailable bool   // there is no telling yet, because a policy is unreadable
 }
 
 func (r *Refusal) Error() string { return r.Description }
@@ -38,8 +40,22 @@ func (s *Snapshot) View(base, namespace string) filters.View {
 	return s.Policies.View(s.Catalog, base)
 }
 
+// Available returns a *Refusal while view has no catalog to show.
+func Available(view filters.View) error {
+	if err := view.Err(); err != nil {
+		return &Refusal{
+			Description: "this catalog is unavailable until the platform team mends a policy; try again later",
+			Reason:      err.Error(), Unavailable: true,
+		}
+	}
+	return nil
+}
+
 // Plan finds the plan that a request's ids stand for, if view allows it.
 func (s *Snapshot) Plan(view filters.View, serviceID, planID string) (catalog.Plan, error) {
+	if err := Available(view); err != nil {
+		return catalog.Plan{}, err
+	}
 	reason := "no such plan"
 	if o := view.Offering(s.Catalog.Name(serviceID)); o != nil {
 		for _, p := range o.Plans {
@@ -65,6 +81,9 @@ func hidden(p catalog.Plan, d filters.Decision) string {
 
 // offering returns what an instance is of, if view still allows its plan.
 func offering(view filters.View, in *store.Instance) (*catalog.Offering, error) {
+	if err := Available(view); err != nil {
+		return nil, err
+	}
 	o := view.Offering(in.App)
 	if o == nil {
 		return nil, withdrawn(in, "there is no app "+in.App)
@@ -136,6 +155,13 @@ func (s *Snapshot) Bind(view filters.View, in *store.Instance, p bindings.Parame
 		return bindings.Binding{}, err
 	}
 	return asRefusal(bindings.New(e, p, s.CA))
+}
+
+// Stale returns a binding's credentials of today, if it has any and they differ
+// from those last delivered.
+func (s *Snapshot) Stale(base string, in *store.Instance, b *store.Binding) (today bindings.Binding, stale bool) {
+	today, err := s.Bind(s.View(base, in.Namespace), in, b.Parameters)
+	return today, err == nil && !bytes.Equal(today.Credentials, b.Delivered.Credentials)
 }
 
 func asRefusal[T any](value T, err error) (T, error) {
