@@ -8,10 +8,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 )
 
-const (
-	clowderAPIVersion    = "cloud.redhat.com/v1alpha1"
-	clowdEnvironmentKind = "ClowdEnvironment"
-)
+const clowderAPIVersion = "cloud.redhat.com/v1alpha1"
 
 // What Clowder's apps listen on where no ClowdEnvironment says otherwise.
 const (
@@ -26,6 +23,8 @@ type Environment struct {
 	// Object's Name is "" where envName is not to be checked.
 	*Object
 	TargetNamespace string
+	// Unreadable says that it exists, but that its ports are not known.
+	Unreadable bool
 
 	web       webConfig
 	metrics   metricsConfig

@@ -14,6 +14,16 @@ type Policy struct {
 	Spec filters.Policy
 }
 
+// StandIn is the policy to apply in place of one that has errors. It covers the
+// same namespaces or, if those are in doubt too, all.
+func (p *Policy) StandIn() filters.Policy {
+	standIn := filters.Policy{Name: p.Name, Origin: p.Origin, Namespaces: p.Spec.Namespaces, Unreadable: true}
+	if p.failed("spec.namespaces") || standIn.Validate() != nil {
+		standIn.Namespaces = nil
+	}
+	return standIn
+}
+
 func readPolicy(d *decoder, into *Set) {
 	meta, spec := decodeObject[*v1.CatalogPolicySpec](d)
 	d.refuseAnnotations(meta)

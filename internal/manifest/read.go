@@ -10,6 +10,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -52,17 +53,21 @@ type kind struct {
 	read       func(*decoder, *Set)
 }
 
-const policyKind = "CatalogPolicy"
+// The kinds that declare no app, and are cluster-scoped on an API server.
+const (
+	PolicyKind      = "CatalogPolicy"
+	EnvironmentKind = "ClowdEnvironment"
+)
 
 var kinds = map[string]kind{
-	"App":                {v1.APIVersion, readApp},
-	policyKind:           {v1.APIVersion, readPolicy},
-	"Source":             {v1.APIVersion, readSource},
-	"ClowdApp":           {clowderAPIVersion, readClowdApp},
-	"ClowdAppRef":        {clowderAPIVersion, readClowdAppRef},
-	clowdEnvironmentKind: {clowderAPIVersion, readClowdEnvironment},
-	"NebariApp":          {nebariAPIVersion, readNebariApp},
-	"Service":            {coreAPIVersion, readService},
+	"App":           {v1.APIVersion, readApp},
+	PolicyKind:      {v1.APIVersion, readPolicy},
+	"Source":        {v1.APIVersion, readSource},
+	"ClowdApp":      {clowderAPIVersion, readClowdApp},
+	"ClowdAppRef":   {clowderAPIVersion, readClowdAppRef},
+	EnvironmentKind: {clowderAPIVersion, readClowdEnvironment},
+	"NebariApp":     {nebariAPIVersion, readNebariApp},
+	"Service":       {coreAPIVersion, readService},
 }
 
 // Read adds the objects in one file's bytes, with params for its Templates. It
@@ -85,6 +90,16 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 	return r.sawObject || r.problems > 0
 }
 
+// ReadObject adds one object from an API server, as JSON on one line. Its
+// problems name place, and no line.
+func (s *Set) ReadObject(place string, json []byte) {
+	r := &reader{set: s, file: place, live: true}
+	r.readDocument(string(bytes.TrimSpace(json)), -1)
+	if len(s.Apps)+len(s.Policies)+len(s.Environments)+len(s.Errors) == 0 {
+		r.failf(0, "", "kind", "is none that the broker reads")
+	}
+}
+
 // A reader reads one file.
 type reader struct {
 	set       *Set
@@ -93,6 +108,7 @@ type reader struct {
 	budget    budget
 	problems  int
 	sawObject bool
+	live      bool // it reads from an API server
 }
 
 func (r *reader) stopped() bool { return r.problems >= MaxProblems || r.budget.exhausted() }
@@ -154,6 +170,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 	object := strings.TrimSpace(printable(is.kind) + " " + printable(name))
 
 	k, known := kinds[is.kind]
+	if r.live && is.kind == "Service" {
+		k.read = readLabelledService
+	}
 	itemKind, isList := strings.CutSuffix(is.kind, "List")
 	r.sawObject = r.sawObject || is.kind != "" && !isList
 	ours := strings.Contains(strings.ToLower(is.group()), "depbroker")
@@ -182,7 +201,7 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 		r.failf(n.Line, object, "kind", "is missing, as if the file were cut short; a list of items needs kind: List")
 	case is.kind == "Template" && slices.Contains([]string{"", "v1", "template.openshift.io"}, is.group()):
 		r.readTemplate(top, object)
-	case strings.EqualFold(is.kind, policyKind) && !ours:
+	case strings.EqualFold(is.kind, PolicyKind) && !ours:
 		r.failf(cmp.Or(apiVersion.line, n.Line), object, "apiVersion", "must be %s, not %.100q", v1.APIVersion, is.apiVersion)
 	case known && k.isMeantBy(is, ours, name):
 		r.failf(cmp.Or(apiVersion.line, n.Line), object, "apiVersion", "must be %s, not %.100q", k.apiVersion, is.apiVersion)

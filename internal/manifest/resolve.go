@@ -89,6 +89,9 @@ func (d *decoder) refuseAnnotations(meta metadata) {
 // Namespace returns the namespace that the manifest names, or "".
 func (a *App) Namespace() string { return a.app.Namespace }
 
+// IsRemote reports whether the manifest declares an app in another cluster.
+func (a *App) IsRemote() bool { return a.app.Remote != nil }
+
 // Skipped reports whether a belongs to another environment, with a notice.
 func (a *App) Skipped(env *Environment) (catalog.Problem, bool) {
 	if a.envName == "" || env.Name == "" || a.envName == env.Name || a.failed("spec.envName") {
@@ -104,7 +107,9 @@ func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Finding
 	found.Add(a.Findings)
 	app := a.app
 	app.Namespace = namespace
-	if a.deployments != nil {
+	if a.deployments != nil && env.Unreadable {
+		found.Errors = append(found.Errors, a.Problemf("spec.envName", "the ClowdEnvironment %s has errors, so this app's ports are not known", env.Name))
+	} else if a.deployments != nil {
 		app.Deployments = a.deployments(env, &found)
 	}
 	found.Errors = append(found.Errors, a.fresh(app.Validate())...)

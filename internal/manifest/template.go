@@ -99,7 +99,7 @@ func (d *decoder) substitute(n *yaml.Node, field string, out reflect.Value) *yam
 	if e.text == "" && (out.Kind() != reflect.String || isDependency || strings.HasSuffix(field, ".name")) {
 		e.missing = e.used // "" is a value only where it can mean something
 	}
-	if e.defaulted && (field == "spec.envName" || field == "metadata.name" && d.kind == clowdEnvironmentKind) {
+	if e.defaulted && (field == "spec.envName" || field == "metadata.name" && d.kind == EnvironmentKind) {
 		d.anyEnvironment = true
 		if e.missing != "" || e.fault != "" {
 			return nil

@@ -18,9 +18,10 @@ type claim struct {
 
 // An entry is an app on its way into the catalog.
 type entry struct {
-	app  *catalog.App
-	unit *unit // nil for the operator's
-	rank int
+	app     *catalog.App
+	offered *catalog.App // in its unit; app may have other Services joined to it
+	unit    *unit        // nil for the operator's
+	rank    int
 }
 
 func (e entry) claim() claim {
@@ -31,11 +32,19 @@ func (e entry) claim() claim {
 	return claim{e.unit.key, e.app.Namespace, e.app.Name, hostname, cmp.Or(e.app.Scope, catalog.ScopeCluster), e.app.Remote != nil}
 }
 
+func (e entry) object() *Object {
+	if e.unit == nil {
+		return nil
+	}
+	return e.unit.object
+}
+
 func (e entry) private() bool { return e.app.Scope == catalog.ScopeNamespace }
 
 // The catalog blames the later of two apps for a conflict. This order makes that
 // the one that changed, so no edit takes another's app out of service. Only a
-// team's private app gives way to the operator.
+// team's private app gives way to the operator. The cluster's objects come after
+// the files, and among them the older keeps a name, so that all replicas agree.
 const (
 	rankPublishedInService = iota
 	rankOperators
@@ -45,7 +54,10 @@ const (
 )
 
 func (l *load) rank(e entry) int {
-	switch inService := l.last.claims[e.claim()]; {
+	if e.unit == nil {
+		return rankOperators
+	}
+	switch inService := e.object() == nil && l.last.claims[e.claim()]; {
 	case inService && e.private():
 		return rankPrivateInService
 	case inService:
@@ -59,15 +71,18 @@ func (l *load) rank(e entry) int {
 
 func (l *load) entries(units []*unit) (all []entry) {
 	for i := range l.operators.apps {
-		all = append(all, entry{app: &l.operators.apps[i], rank: rankOperators})
+		all = append(all, entry{app: &l.operators.apps[i]})
 	}
 	for _, u := range units {
 		for i := range u.offer.apps {
-			e := entry{app: &u.offer.apps[i], unit: u}
-			if e.rank = l.rank(e); !u.dropped[e.app] {
-				all = append(all, e)
+			if app := &u.offer.apps[i]; !u.dropped[app] {
+				all = append(all, entry{app: app, offered: app, unit: u})
 			}
 		}
+	}
+	all = joinServices(all)
+	for i, e := range all {
+		all[i].rank = l.rank(e)
 	}
 	slices.SortStableFunc(all, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) })
 	return all
@@ -90,6 +105,9 @@ func (l *load) admit(units []*unit) (*catalog.Catalog, catalog.Problems) {
 	}
 	for {
 		entries := l.entries(units)
+		if l.blame(entries, l.strayHalves(entries)) {
+			continue
+		}
 		c, problems := l.build(entries)
 		if !l.blame(entries, problems) {
 			if problems != nil {
@@ -115,7 +133,7 @@ func (l *load) blame(entries []entry, problems catalog.Problems) bool {
 		switch e := byOrigin[p.Origin]; {
 		case e.unit == nil:
 		case e.unit.held:
-			e.unit.drop(e.app)
+			e.unit.drop(e.offered)
 			blamed[e.unit] = nil
 		default:
 			blamed[e.unit] = append(blamed[e.unit], p)
@@ -123,6 +141,7 @@ func (l *load) blame(entries []entry, problems catalog.Problems) bool {
 	}
 	for u, problems := range blamed {
 		if !u.held {
+			u.conflicted = true
 			l.holdBack(u, l.locate(problems))
 		}
 	}
@@ -138,8 +157,11 @@ func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*ca
 			withheld[name] = true
 		}
 	}
+	for _, name := range orphanedHalves(c, units) {
+		withheld[name] = true
+	}
 	for _, e := range entries {
-		if e.unit != nil {
+		if e.unit != nil && e.object() == nil {
 			l.next.claims[e.claim()] = true
 		}
 	}
@@ -147,20 +169,11 @@ func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*ca
 		return c, nil
 	}
 	for _, e := range entries {
-		if withheld[e.app.Name] && e.private() && e.app.Routing != nil && e.claim().hostname != hostnameIn(c, e.app) {
+		if withheld[e.app.Name] && e.private() && e.app.Routing != nil && inCatalog(c, e.app).Routing.Hostname == "" {
 			e.app.Routing = nil // a copy must not inherit the hostname of a withheld original
 		}
 	}
 	// Half of a move, left alone, would take every consumer of the other half.
 	rest, problems := l.build(slices.DeleteFunc(entries, func(e entry) bool { return withheld[e.app.Name] && !e.private() }))
 	return rest, l.locate(problems)
-}
-
-// hostnameIn gives the gateway hostname that c left to a private app.
-func hostnameIn(c *catalog.Catalog, app *catalog.App) string {
-	o := c.Offering(app.Namespace, app.Name)
-	if app.Remote != nil {
-		return o.Remote.Routing.Hostname
-	}
-	return o.Local.Routing.Hostname
 }

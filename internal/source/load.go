@@ -3,23 +3,17 @@ package source
 import (
 	"cmp"
 	"errors"
-	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/manifest"
-	"github.com/depbroker/depbroker/internal/watch"
 )
 
-// A load is one pass over all the files.
+// A load makes a catalog and policies of the files and the cluster's objects.
 type load struct {
 	options    Options
 	last, next memory
-	inputs     inputs
-	params     map[string]string
 	env        *manifest.Environment
 
 	operators batch
@@ -37,98 +31,32 @@ type declaration struct {
 	owner string
 }
 
-func run(options Options, last memory) *load {
+func run(options Options, last memory, files *reading, objects []*Object) *load {
 	l := &load{
 		options: options, last: last,
-		next:    memory{policyFiles: map[string]bool{}, units: map[string][]*manifest.App{}, claims: map[claim]bool{}},
+		next: memory{
+			files: files, units: map[string][]*manifest.App{}, claims: map[claim]bool{},
+			policies: map[string]*manifest.Policy{}, environments: map[string]*manifest.Environment{},
+		},
 		objects: map[catalog.Origin]declaration{}, services: manifest.Services{},
+		result: Result{Outcomes: make(map[*Object]Outcome, len(objects))},
 	}
-	l.readParams()
-	files := l.list(tree{paths: options.Manifests, exclude: options.Exclude})
-	set := l.readOperators(files)
-	l.Add(set.Findings)
+	l.Add(files.Findings)
+	objects = l.byAge(objects)
 
 	var found manifest.Findings
-	l.env, found = set.Environment(options.Environment)
+	l.env, found = files.operators.Environment(options.Environment)
 	l.Add(found)
-	l.addOperators(set)
-	l.buildPolicies(set.Policies)
-	l.finish(l.readSources(set.Sources, files.reaches))
+	l.clusterEnvironment(objects)
+	l.addOperators(files.operators)
+	l.buildPolicies(files.operators.Policies, l.clusterPolicies(objects))
+
+	var units []*unit
+	for _, team := range files.teams {
+		units = append(units, new(*team))
+	}
+	l.finish(append(units, l.clusterUnits(objects)...))
 	return l
-}
-
-func (l *load) readParams() {
-	l.params = map[string]string{}
-	l.inputs.paramFiles = l.options.ParamFiles
-	l.inputs.fingerprint += watch.Files(l.options.ParamFiles...)
-	for _, name := range l.options.ParamFiles {
-		data, err := file{resolved: name}.read()
-		if err != nil {
-			l.Errors = append(l.Errors, unreadable(name, err))
-			continue
-		}
-		l.Errors = append(l.Errors, manifest.ReadParams(name, data, l.params)...)
-	}
-	for _, param := range l.options.Params {
-		name, value, _ := strings.Cut(param, "=")
-		l.params[name] = value
-	}
-}
-
-// list lists a tree, and has it watched from now on.
-func (l *load) list(t tree) *listing {
-	files := t.list()
-	l.inputs.trees = append(l.inputs.trees, t)
-	l.inputs.fingerprint += files.fingerprint
-	return files
-}
-
-// each calls use on every file that can be read, and returns the problems of the rest.
-func (l *listing) each(use func(name string, data []byte)) catalog.Problems {
-	problems := l.problems
-	for _, f := range l.files {
-		if data, err := f.read(); err != nil {
-			problems = append(problems, unreadable(f.name, err))
-		} else {
-			use(f.name, data)
-		}
-	}
-	return problems
-}
-
-func (l *load) readOperators(files *listing) *manifest.Set {
-	set := &manifest.Set{}
-	read := func(name string, data []byte) {
-		before := len(set.Policies)
-		if hasContent := set.Read(name, data, l.params); !hasContent && l.last.policyFiles[name] {
-			set.Errors.Addf(catalog.Origin{File: name}, "", "the file held a policy and is now empty, as if a save were cut short; to drop the policy, delete the file")
-		}
-		if len(set.Policies) > before {
-			l.next.policyFiles[name] = true
-		}
-	}
-	problems := files.each(read)
-	if l.options.Example != nil {
-		if err := l.readExample(read); err != nil {
-			problems = append(problems, unreadable(exampleFolder, err))
-		}
-	}
-	set.Errors = append(set.Errors, problems...)
-	return set
-}
-
-const exampleFolder = "examples/manifests"
-
-func (l *load) readExample(use func(name string, data []byte)) error {
-	return fs.WalkDir(l.options.Example, ".", func(inner string, entry fs.DirEntry, err error) error {
-		name := path.Join(exampleFolder, inner)
-		if err != nil || entry.IsDir() || !isManifest(name) || isSkipped(name, l.options.Exclude) {
-			return err
-		}
-		data, err := fs.ReadFile(l.options.Example, inner)
-		use(name, data)
-		return err
-	})
 }
 
 func (l *load) addOperators(set *manifest.Set) {
@@ -151,7 +79,7 @@ func (l *load) addOperators(set *manifest.Set) {
 	l.note(r)
 }
 
-func (l *load) buildPolicies(all []*manifest.Policy) {
+func (l *load) buildPolicies(all []*manifest.Policy, fromCluster []filters.Policy) {
 	var valid []filters.Policy
 	first := map[string]catalog.Origin{}
 	for _, p := range all {
@@ -166,7 +94,7 @@ func (l *load) buildPolicies(all []*manifest.Policy) {
 		}
 	}
 	var err error
-	l.result.Policies, err = filters.New(valid...)
+	l.result.Policies, err = filters.New(append(valid, fromCluster...)...)
 	l.Errors = append(l.Errors, Problems(err)...)
 }
 
@@ -174,6 +102,9 @@ func (l *load) finish(units []*unit) {
 	c, problems := l.admit(units)
 	for _, u := range units {
 		l.result.HeldBack = append(l.result.HeldBack, inFileOrder(u.why)...)
+		if u.object != nil && c != nil {
+			l.result.Outcomes[u.object] = u.outcome(c)
+		}
 	}
 	if l.Errors = inFileOrder(append(l.Errors, problems...)); l.Errors == nil {
 		if l.skipped > 0 && len(c.Offerings()) == 0 {

@@ -1,8 +1,8 @@
-// Package source builds the catalog and the policies from files, and builds
-// them again when the files change.
+// Package source builds the catalog and the policies from files and a cluster's
+// objects, and builds them again when those change.
 //
-// The operator's files stand or fall together. A team's come in as a unit that
-// is held back alone, at its last good version, when it has an error.
+// The operator's files stand or fall together. A team's files, and each
+// object, come in as a unit that is held back alone, at its last good version, when it has an error.
 package source
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/manifest"
+	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/watch"
 )
 
@@ -30,6 +31,11 @@ type Options struct {
 
 	// Params are "P=value", and win over the lines of ParamFiles.
 	Params, ParamFiles []string
+
+	// Namespace is the broker's own, and Publishers are the patterns of those
+	// whose objects may be offered to others.
+	Namespace  string
+	Publishers []string
 }
 
 // Validate reports the options that are malformed.
@@ -38,6 +44,11 @@ func (o Options) Validate() error {
 	for _, glob := range o.Exclude {
 		if _, err := path.Match(glob, ""); err != nil {
 			errs = append(errs, fmt.Errorf("--exclude: %q is not a glob, such as *.json or charts/*/templates", glob))
+		}
+	}
+	for _, pattern := range o.Publishers {
+		if !names.IsPattern(pattern) {
+			errs = append(errs, fmt.Errorf("--publishers: %q is not a namespace's name or pattern, such as team-*", pattern))
 		}
 	}
 	for _, param := range o.Params {
@@ -52,25 +63,32 @@ func (o Options) Validate() error {
 type Result struct {
 	Catalog  *catalog.Catalog
 	Policies filters.Policies
-	HeldBack catalog.Problems // errors that held back one Source alone
+	HeldBack catalog.Problems // errors that held back only a Source, an object or a change
 	Warnings catalog.Problems
 	Notices  catalog.Problems // what is as it should be, but worth knowing
+	Outcomes map[*Object]Outcome
 }
 
 // A Loader reads manifests, and remembers what was last good.
 type Loader struct {
 	options Options
 
-	mu     sync.Mutex
-	memory memory
-	inputs inputs
+	mu         sync.Mutex
+	memory     memory
+	inputs     inputs
+	fileErrors catalog.Problems // why the files in memory are not the latest
+	objects    []*Object
 }
 
 // memory is what one good load leaves for the next.
 type memory struct {
-	policyFiles map[string]bool
-	units       map[string][]*manifest.App // the last good version of each
-	claims      map[claim]bool             // of the units' apps in service
+	files  *reading
+	claims map[claim]bool // of the Sources' apps in service
+
+	// The last good version of each Source and object.
+	units        map[string][]*manifest.App
+	policies     map[string]*manifest.Policy
+	environments map[string]*manifest.Environment
 }
 
 // inputs are the files that a load looked at, whether or not it succeeded.
@@ -98,11 +116,17 @@ func NewLoader(options Options) *Loader {
 func (l *Loader) Load() (Result, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.accept(run(l.options, l.memory))
+	return l.loadFiles(read(l.options, l.memory.files))
 }
 
-func (l *Loader) accept(done *load) (Result, error) {
-	l.inputs = done.inputs
+func (l *Loader) loadFiles(files *reading) (Result, error) {
+	result, err := l.load(files)
+	l.inputs, l.fileErrors = files.inputs, Problems(err)
+	return result, err
+}
+
+func (l *Loader) load(files *reading) (Result, error) {
+	done := run(l.options, l.memory, files, l.objects)
 	if done.Errors != nil {
 		return done.result, done.Errors
 	}
@@ -110,27 +134,35 @@ func (l *Loader) accept(done *load) (Result, error) {
 	return done.result, nil
 }
 
-// Watch reports a new load after each change made since the last one began. It
-// blocks until ctx ends.
+// Apply reports a new load with these objects from the cluster, and the files
+// as they were last good. Load must have succeeded once. Like Watch, it reports
+// before the next load begins, so that reports come in order.
+func (l *Loader) Apply(objects []*Object, report func(Result, error)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.objects = objects
+	result, err := l.load(l.memory.files)
+	result.HeldBack = append(result.HeldBack, l.fileErrors...)
+	report(result, err)
+}
+
+// Watch reports a new load after each change to the files since the last one
+// began. It blocks until ctx ends.
 func (l *Loader) Watch(ctx context.Context, report func(Result, error)) {
 	for {
 		l.mu.Lock()
-		in := l.inputs
+		in, last := l.inputs, l.memory.files
 		l.mu.Unlock()
 		quiet, ok := watch.Wait(ctx, in.fingerprint, in.look)
 		if !ok {
 			return
 		}
-
-		l.mu.Lock()
-		done := run(l.options, l.memory)
+		files := read(l.options, last)
 		if in.look() != quiet {
-			// A save began during the load, which may have read half of it.
-			l.mu.Unlock()
-			continue
+			continue // a save began meanwhile, and half of it may have been read
 		}
-		result, err := l.accept(done)
+		l.mu.Lock()
+		report(l.loadFiles(files))
 		l.mu.Unlock()
-		report(result, err)
 	}
 }

@@ -19,6 +19,9 @@ func (l *load) checkPorts(services manifest.Services, apps []catalog.App) (probl
 // servicesWith gives the operator's Services, and those that each of the units
 // has in its own namespace.
 func (l *load) servicesWith(units ...*unit) manifest.Services {
+	if !slices.ContainsFunc(units, func(u *unit) bool { return u.services != nil }) {
+		return l.services
+	}
 	all := maps.Clone(l.services)
 	for _, u := range units {
 		for _, s := range u.services {

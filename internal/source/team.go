@@ -13,27 +13,27 @@ import (
 
 // readSources checks the operator's Sources and reads each one's folder.
 // trusted lists the paths that the operator's own files come from.
-func (l *load) readSources(sources []*manifest.Source, trusted []string) (units []*unit) {
+func (r *reading) readSources(sources []*manifest.Source, trusted []string) (units []*unit) {
 	named, publishers := map[string]*manifest.Source{}, map[string]*manifest.Source{}
 	for _, s := range sources {
-		before := len(l.Errors)
-		l.Add(s.Findings)
+		before := len(r.Errors)
+		r.Add(s.Findings)
 		if other := named[s.Name]; other != nil && s.Name != "" {
-			l.Errors = append(l.Errors, s.Problemf("metadata.name", "is already taken by %s; rename one", other.Origin))
+			r.Errors = append(r.Errors, s.Problemf("metadata.name", "is already taken by %s; rename one", other.Origin))
 		}
 		named[s.Name] = s
 		for i, name := range s.Spec.Publishes {
 			if other := publishers[name]; other != nil && other != s {
-				l.Errors = append(l.Errors, s.Problemf(publishesField(i), "%q is already published by %s; leave it to one Source", name, other.Origin))
+				r.Errors = append(r.Errors, s.Problemf(publishesField(i), "%q is already published by %s; leave it to one Source", name, other.Origin))
 			}
 			publishers[name] = s
 		}
 		shown, written := folderOf(s)
 		if other, overlaps := overlap(written, trusted); overlaps && s.Spec.Path != "" {
-			l.Errors = append(l.Errors, s.Problemf("spec.path", "overlaps %s, whose files are trusted as the operator's; keep the team's folder outside every --manifests path", other))
+			r.Errors = append(r.Errors, s.Problemf("spec.path", "overlaps %s, whose files are trusted as the operator's; keep the team's folder outside every --manifests path", other))
 		}
-		if len(l.Errors) == before {
-			units = append(units, l.readSource(s, shown, trusted))
+		if len(r.Errors) == before {
+			units = append(units, r.readSource(s, shown, trusted))
 		}
 	}
 	return units
@@ -71,12 +71,12 @@ func overlap(path string, others []string) (string, bool) {
 	return "", false
 }
 
-func (l *load) readSource(s *manifest.Source, folder string, trusted []string) *unit {
+func (r *reading) readSource(s *manifest.Source, folder string, trusted []string) *unit {
 	u := &unit{
-		key: s.Origin.Object, namespace: s.Spec.Namespace, publishes: s.Spec.Publishes,
+		id: s.Origin.Object, key: s.Origin.Object, namespace: s.Spec.Namespace, publishes: s.Spec.Publishes,
 		granted: catalog.Scope(s.Spec.Scope) == catalog.ScopeGranted,
 	}
-	files := l.list(tree{paths: []string{folder}, exclude: l.options.Exclude, confined: true})
+	files := r.list(tree{paths: []string{folder}, exclude: r.options.Exclude, confined: true})
 	if len(files.reaches) == 0 {
 		u.Errors = append(u.Errors, s.Problemf("spec.path", "%v", files.problems))
 		return u
@@ -86,7 +86,7 @@ func (l *load) readSource(s *manifest.Source, folder string, trusted []string) *
 		return u
 	}
 
-	params := maps.Clone(l.params)
+	params := maps.Clone(r.params)
 	maps.Copy(params, s.Spec.Params)
 	var set manifest.Set
 	u.Errors = files.each(func(name string, data []byte) { set.Read(name, data, params) })

@@ -10,22 +10,26 @@ import (
 // A unit is some apps that are not the operator's. They enter the catalog
 // together or not at all, and their errors hold back nothing else.
 type unit struct {
-	key      string // the same from one load to the next
+	id       string  // the same from one load to the next
+	key      string  // for people
+	object   *Object // nil for a Source
 	apps     []*manifest.App
 	services []manifest.Service
 	manifest.Findings
 
 	// The operator's terms, which today's apps and the last good ones both meet.
-	namespace string
-	publishes []string
-	granted   bool // what it publishes needs a grant
+	namespace    string
+	publishes    []string
+	publishesAll bool
+	granted      bool // what it publishes needs a grant
 
 	// What becomes of it in this load.
-	offer    batch
-	held     bool
-	why      catalog.Problems
-	fellBack bool // offer is its last good version
-	dropped  map[*catalog.App]bool
+	offer      batch
+	held       bool
+	conflicted bool // with another app, though good on its own
+	why        catalog.Problems
+	fellBack   bool // offer is its last good version
+	dropped    map[*catalog.App]bool
 }
 
 // place keeps an app in the unit's namespace.
@@ -40,7 +44,7 @@ func (u *unit) place(a *manifest.App, found *manifest.Findings) string {
 // scope narrows what an app asks for to what the unit may have.
 func (u *unit) scope(app *catalog.App, published map[string]bool) catalog.Scope {
 	switch {
-	case !published[app.Name] || app.Scope == catalog.ScopeNamespace:
+	case !u.publishesAll && !published[app.Name] || app.Scope == catalog.ScopeNamespace:
 		return catalog.ScopeNamespace
 	case u.granted:
 		return catalog.ScopeGranted
@@ -100,7 +104,7 @@ func (l *load) propose(u *unit) {
 // holdBack offers a unit's last good version instead.
 func (l *load) holdBack(u *unit, why catalog.Problems) {
 	u.held, u.why, u.offer = true, why, batch{}
-	if apps, found := l.last.units[u.key]; found {
+	if apps, found := l.last.units[u.id]; found {
 		if last := l.judge(u, apps); last.Errors == nil {
 			u.offer, u.fellBack = last, true
 		}
@@ -120,11 +124,11 @@ func (u *unit) drop(app *catalog.App) {
 func (l *load) settle(u *unit) (withheld []string) {
 	l.note(u.offer)
 	if !u.held {
-		l.next.units[u.key] = u.apps
+		l.next.units[u.id] = u.apps
 		return nil
 	}
-	if apps, found := l.last.units[u.key]; found {
-		l.next.units[u.key] = apps
+	if apps, found := l.last.units[u.id]; found {
+		l.next.units[u.id] = apps
 	}
 	if !u.fellBack {
 		l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: it has no good version, so it offers nothing")
@@ -132,7 +136,8 @@ func (l *load) settle(u *unit) (withheld []string) {
 	}
 	l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: its last good version stays in service")
 	for app := range u.dropped {
-		if app.Scope != catalog.ScopeNamespace {
+		// An object's name is not its own for good: an older one may have it now.
+		if app.Scope != catalog.ScopeNamespace && u.object == nil {
 			withheld = append(withheld, app.Name)
 		}
 	}

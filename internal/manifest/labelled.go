@@ -1,0 +1,55 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+// AppLabel makes a Service in the cluster a deployment of the app that it names.
+const AppLabel = annotationPrefix + "app"
+
+type labelledPort struct {
+	ServicePort
+	Protocol string `json:"protocol"`
+}
+
+func (p labelledPort) speaks(protocol string) bool {
+	return p.Name == protocol || strings.EqualFold(p.AppProtocol, protocol)
+}
+
+// readLabelledService reads a Service as an app with one deployment, which has
+// the Service's name. Package source joins the Services of one app.
+func readLabelledService(d *decoder, into *Set) {
+	meta, spec := decodeObject[struct {
+		Ports []labelledPort `json:"ports"`
+	}](d)
+	service := meta.Name
+	meta.Name = meta.Labels[AppLabel]
+	d.rename = strings.NewReplacer(
+		"metadata.name", keyField("metadata.labels", AppLabel),
+		"spec.scope", annotationField(scopeAnnotation),
+		"spec.deployments[0].public", "spec.ports",
+	)
+	a := newApp(d, meta, into)
+	a.annotate(meta.Annotations)
+
+	tcp := slices.DeleteFunc(spec.Ports, func(p labelledPort) bool { return p.Protocol != "" && p.Protocol != "TCP" })
+	if len(tcp) == 0 {
+		d.failf("spec.ports", "has no TCP port to offer; add one, or remove the label %s", AppLabel)
+		return
+	}
+	ports := &catalog.Ports{}
+	for _, p := range slices.Backward(tcp) { // so that the first of each kind counts
+		if p.speaks("https") {
+			ports.TLSPort = int(p.Port)
+		} else if p.speaks("http") {
+			ports.Port = int(p.Port)
+		}
+	}
+	if ports.Port == 0 && ports.TLSPort == 0 {
+		ports.Port = int(tcp[0].Port)
+	}
+	a.app.Deployments = []catalog.Deployment{{Name: service, Service: service, Public: ports}}
+}

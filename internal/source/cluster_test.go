@@ -1,0 +1,179 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+)
+
+const (
+	local      = "deployments: [{name: d, public: {port: 1}}]"
+	remoteHalf = "remote: {}, deployments: [{name: d, hostname: h, public: {port: 1}}]"
+)
+
+// live is the object "Kind namespace/name", made at a second, with a spec.
+func live(second int64, name, spec string, metadata ...string) *Object {
+	meta := Meta{UID: name, Created: time.Unix(second, 0)}
+	meta.Kind, name, _ = strings.Cut(name, " ")
+	meta.Namespace, meta.Name, _ = strings.Cut(name, "/")
+	apiVersion := v1.APIVersion
+	if meta.Kind == "Service" {
+		apiVersion = "v1"
+	} else if strings.HasPrefix(meta.Kind, "Clowd") {
+		apiVersion = "cloud.redhat.com/v1alpha1"
+	}
+	json, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %q, %s}, spec: {%s}}",
+		apiVersion, meta.Kind, meta.Name, meta.Namespace, strings.Join(metadata, ", "), spec))
+	if err != nil {
+		panic(err)
+	}
+	return NewObject(meta, json)
+}
+
+func clusterLoader(t *testing.T, operators string) *Loader {
+	t.Helper()
+	l := files{"ops/a.yaml": operators}.loader(t, Options{DefaultNamespace: "ops", Namespace: "broker", Publishers: []string{"broker", "pub-*"}})
+	_, err := l.Load()
+	must(t, err)
+	return l
+}
+
+// apply checks the apps in service, and the state of each object.
+func apply(t *testing.T, l *Loader, apps string, states []State, objects ...*Object) (result Result) {
+	t.Helper()
+	l.Apply(objects, func(r Result, err error) {
+		must(t, err)
+		result = r
+	})
+	var got []State
+	for _, o := range objects {
+		got = append(got, result.Outcomes[o].State)
+	}
+	if diff := cmp.Diff([]any{apps, states}, []any{summary(result), got}); diff != "" {
+		t.Errorf("%sheld back: %v", diff, result.HeldBack)
+	}
+	return result
+}
+
+func TestWhoKeepsAName(t *testing.T) {
+	rbac := live(2, "App pub-a/rbac", local)
+	for name, c := range map[string]struct {
+		operators string
+		other     *Object
+		apps      string
+		states    []State
+	}{
+		"no publisher":            {"", live(1, "App lab/rbac", local), "pub-a/rbac:Cluster lab/rbac:Namespace", []State{Current, Current}},
+		"younger publisher":       {"", live(3, "App broker/rbac", local), "pub-a/rbac:Cluster", []State{Current, Nothing}},
+		"older publisher":         {"", live(1, "App pub-b/rbac", local), "pub-b/rbac:Cluster", []State{Nothing, Current}},
+		"own remote half":         {"", live(3, "ClowdAppRef pub-a/rbac", "deployments: []"), "pub-a/rbac:Cluster pub-a/rbac:Cluster", []State{Current, Current}},
+		"broker's remote half":    {"", live(3, "App broker/rbac", remoteHalf), "pub-a/rbac:Cluster broker/rbac:Cluster", []State{Current, Current}},
+		"another's remote half":   {"", live(3, "App pub-b/rbac", remoteHalf), "pub-a/rbac:Cluster", []State{Current, Nothing}},
+		"another's older remote":  {"", live(1, "App pub-b/rbac", remoteHalf), "pub-b/rbac:Cluster", []State{Nothing, Current}},
+		"the operator's files":    {app("rbac"), live(3, "App pub-b/x", local), "ops/rbac:Cluster pub-b/x:Cluster", []State{Nothing, Current}},
+		"the files' remote half":  {app("rbac", "remote: {}"), live(3, "App pub-b/x", "scope: No"), "pub-a/rbac:Cluster ops/rbac:Cluster", []State{Current, Nothing}},
+		"a broken younger claim":  {"", live(3, "App pub-b/rbac", "scop: x"), "pub-a/rbac:Cluster", []State{Current, Nothing}},
+		"a broken remote half":    {"", live(3, "App broker/rbac", "remote: {serves: [X]}"), "pub-a/rbac:Cluster", []State{Current, Nothing}},
+		"a half of another scope": {"", live(3, "App broker/rbac", "scope: Granted, "+remoteHalf), "pub-a/rbac:Cluster", []State{Current, Nothing}},
+	} {
+		t.Run(name, func(t *testing.T) { apply(t, clusterLoader(t, c.operators), c.apps, c.states, rbac, c.other) })
+	}
+}
+
+func TestWithinOneSecondTheAppInServiceIsOlder(t *testing.T) {
+	l, first := clusterLoader(t, ""), live(1, "App pub-z/rbac", local)
+	apply(t, l, "pub-z/rbac:Cluster", []State{Current}, first)
+	apply(t, l, "pub-z/rbac:Cluster", []State{Nothing, Current}, live(1, "App pub-a/rbac", local), first)
+}
+
+func TestBadObjectKeepsItsLastGoodVersion(t *testing.T) {
+	l, bad, moving := clusterLoader(t, ""), live(1, "App pub-a/rbac", "scop: Granted"), live(2, "App broker/rbac", remoteHalf)
+	apply(t, l, "", []State{Nothing, Nothing}, bad, moving) // the remote half must not take everyone
+	apply(t, l, "pub-a/rbac:Cluster", []State{Current}, live(1, "App pub-a/rbac", local))
+	wantProblems(t, apply(t, l, "pub-a/rbac:Cluster", []State{LastGood}, bad).Outcomes[bad].Errors, `namespace pub-a: App rbac: unknown field "scop"`)
+	apply(t, l, "", nil)
+	apply(t, l, "", []State{Nothing}, bad)
+}
+
+func TestConflictTellsNoTeamOfAHiddenApp(t *testing.T) {
+	const routed = local + ", routing: {hostname: h.example}"
+	squatter := live(1, "App lab/mine", routed)
+	r := apply(t, clusterLoader(t, ""), "pub-a/vault:Granted", []State{Nothing, Current}, squatter, live(2, "App pub-a/vault", "scope: Granted, "+routed))
+	if told := r.Outcomes[squatter].Errors.Error(); strings.Contains(told, "vault") || !strings.Contains(r.HeldBack.Error(), "vault") {
+		t.Errorf("the team is told %q, and the operator %q", told, r.HeldBack)
+	}
+}
+
+func TestBadPolicyNeverWidensOrEmpties(t *testing.T) {
+	l := clusterLoader(t, app("rbac"))
+	check := func(spec string, state State, want string) {
+		t.Helper()
+		r := apply(t, l, "ops/rbac:Cluster", []State{state}, live(1, "CatalogPolicy /p", spec))
+		var got []string
+		for _, namespace := range []string{"", "lab", "shop"} {
+			view := r.Policies.View(r.Catalog, namespace)
+			if view.Err() != nil {
+				got = append(got, "503")
+			} else {
+				got = append(got, fmt.Sprint(view.DecideApp(view.Offering("rbac")).Allowed()))
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", spec, got, want)
+		}
+	}
+	check("namespaces: [lab], blaklist: [rbac]", Nothing, "true 503 true")
+	check("namespaces: [L_B], blacklist: [rbac]", Nothing, "503 503 503")
+	check("namespace: [lab], blacklist: [rbac]", Nothing, "503 503 503")
+	check("namespaces: [lab], blacklist: [rbac]", Current, "true false true")
+	check("namespaces: [], blaklist: [rbac]", LastGood, "true false true")
+}
+
+func uris(c *catalog.Catalog) (all []string) {
+	for _, o := range c.Offerings() {
+		for _, e := range o.App().Endpoints() {
+			all = append(all, e.Plan+" "+e.URI())
+		}
+	}
+	return all
+}
+
+func TestLabelledServicesAreOneApp(t *testing.T) {
+	const label = "labels: {depbroker.dev/app: rbac}"
+	r := apply(t, clusterLoader(t, ""), "pub-a/rbac:Granted", []State{Current, Current, Current, Nothing, Nothing},
+		live(1, "Service pub-a/web", "ports: [{name: metrics, port: 9}, {name: http, port: 80}]", label),
+		live(2, "Service pub-a/api", "ports: [{port: 80}, {appProtocol: https, port: 443}]", label, "annotations: {depbroker.dev/scope: Granted}"),
+		live(3, "Service pub-a/raw", "ports: [{port: 53, protocol: UDP}, {port: 7}]", label),
+		live(4, "Service pub-a/none", "", label),
+		live(5, "Service pub-b/web", "ports: [{name: https, port: 443}]", label),
+	)
+	if diff := cmp.Diff([]string{"web http://web.pub-a.svc:80", "api https://api.pub-a.svc:443", "raw http://raw.pub-a.svc:7"}, uris(r.Catalog)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOldestEnvironmentIsServed(t *testing.T) {
+	l, rbac := clusterLoader(t, ""), live(1, "ClowdApp pub-a/rbac", "envName: prod, deployments: [{name: d, web: true}]")
+	apply(t, l, "", []State{Nothing, Nothing}, rbac, live(1, "ClowdEnvironment /prod", "providers: {web: {port: x}}"))
+	r := apply(t, l, "pub-a/rbac:Cluster", []State{Current, Current, Nothing, Skipped}, rbac,
+		live(1, "ClowdEnvironment /prod", "providers: {web: {port: 81}}"),
+		live(2, "ClowdEnvironment /dev", "providers: {web: {port: 82}}"),
+		live(2, "ClowdApp pub-b/rbac", "envName: dev"))
+	if diff := cmp.Diff([]string{"d http://rbac-d.pub-a.svc:81"}, uris(r.Catalog)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBrokenFilesDoNotStopTheCluster(t *testing.T) {
+	l := clusterLoader(t, app("a"))
+	files{"ops/a.yaml": broken}.write(t)
+	wantError(t, l, "ops/a.yaml")
+	wantProblems(t, apply(t, l, "ops/a:Cluster pub-a/b:Cluster", []State{Current}, live(1, "App pub-a/b", local)).HeldBack, "ops/a.yaml")
+}
