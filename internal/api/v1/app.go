@@ -1,5 +1,3 @@
-// Package v1 holds the Go types of the kinds in depbroker.dev/v1. They are the
-// one list of those kinds' fields: the manifest reader refuses any other.
 package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,19 +9,35 @@ const (
 )
 
 // An App is something that other apps can depend on.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=depbroker
+// +kubebuilder:subresource:status
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:printcolumn:name=Scope,type=string,JSONPath=`.spec.scope`
+// +kubebuilder:printcolumn:name=Remote,type=string,JSONPath=`.spec.remote.cluster`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type App struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Spec AppSpec `json:"spec"`
+	Spec   AppSpec `json:"spec"`
+	Status Status  `json:"status,omitzero"`
 }
 
 // AppSpec says where an app listens, and to whom it may be offered.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type AppSpec struct {
 	// Description is shown in the catalog.
 	Description string `json:"description,omitempty"`
 	// Scope is Cluster (the default), Granted (only where a policy grants the
 	// app) or Namespace (only in its own namespace).
+	// +kubebuilder:validation:Enum=Cluster;Granted;Namespace
+	// +nullable
 	Scope string `json:"scope,omitempty"`
 	// Free is what the app's plans say of their cost. The default is true.
 	Free *bool `json:"free,omitempty"`
@@ -36,12 +50,16 @@ type AppSpec struct {
 	// Routing puts the app on a gateway, and adds the plan <deployment>.gateway.
 	Routing *Routing `json:"routing,omitempty"`
 	// Remote marks an app that runs in another cluster.
+	// +nullable
 	Remote *Remote `json:"remote,omitempty"`
 }
 
 // A Deployment is one part of an app.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Deployment struct {
 	// Name is a DNS label, and the name of the public plan.
+	// +required
 	Name string `json:"name"`
 	// Service is the Kubernetes Service. The default is <app>-<deployment>.
 	Service string `json:"service,omitempty"`
@@ -55,9 +73,14 @@ type Deployment struct {
 }
 
 // A Port is a TCP port, from 1 to 65535.
+//
+// +kubebuilder:validation:Minimum=1
+// +kubebuilder:validation:Maximum=65535
 type Port int32
 
 // Ports are where one side of a deployment listens.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Ports struct {
 	// Port speaks plain HTTP.
 	Port Port `json:"port,omitempty"`
@@ -75,6 +98,8 @@ type Ports struct {
 }
 
 // Routing is an app's one hostname on a gateway.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Routing struct {
 	// Hostname is the name that the gateway serves the app under.
 	Hostname string `json:"hostname"`
@@ -82,6 +107,7 @@ type Routing struct {
 	// app has only one.
 	Deployment string `json:"deployment,omitempty"`
 	// Gateway is public (the default) or internal.
+	// +kubebuilder:validation:Enum=public;internal
 	Gateway string `json:"gateway,omitempty"`
 	// TLS says that the gateway speaks HTTPS. The default is true.
 	TLS *bool `json:"tls,omitempty"`
@@ -96,11 +122,15 @@ type Routing struct {
 }
 
 // A Route is a path that the gateway forwards.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Route struct {
 	// PathPrefix is the path, from its first slash.
+	// +required
 	PathPrefix string `json:"pathPrefix"`
 	// PathType is PathPrefix or Exact. The default is PathPrefix in routes, and
 	// Exact in publicRoutes.
+	// +kubebuilder:validation:Enum=PathPrefix;Exact
 	PathType string `json:"pathType,omitempty"`
 	// Port is a port of the deployment's Service. The default is the
 	// deployment's plain public port.
@@ -108,6 +138,8 @@ type Route struct {
 }
 
 // Remote says where a remote app runs, and who uses it.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type Remote struct {
 	// Cluster names the other cluster, for people to read.
 	Cluster string `json:"cluster,omitempty"`

@@ -7,29 +7,50 @@ import (
 )
 
 // A CatalogPolicy decides which namespaces see which plans.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=depbroker
+// +kubebuilder:subresource:status
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:printcolumn:name=Namespaces,type=string,JSONPath=`.spec.namespaces`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type CatalogPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Spec CatalogPolicySpec `json:"spec"`
+	// +required
+	Spec   CatalogPolicySpec `json:"spec"`
+	Status Status            `json:"status,omitzero"`
 }
 
 // CatalogPolicySpec holds a policy's lists. An empty list is not the same as
 // an absent one.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
 type CatalogPolicySpec struct {
 	// Namespaces are names or patterns. Without it, the policy shapes the
 	// shared catalog.
+	// +nullable
 	Namespaces []string `json:"namespaces,omitzero"`
 	// Whitelist hides all that it does not match. Empty, it hides everything.
+	// +nullable
 	Whitelist []Entry `json:"whitelist,omitzero"`
 	// Blacklist hides all that it matches.
+	// +nullable
 	Blacklist []Entry `json:"blacklist,omitzero"`
 	// Grant shows what it matches to Namespaces, whatever the shared catalog holds.
+	// +nullable
 	Grant []Entry `json:"grant,omitzero"`
 }
 
 // An Entry selects plans. It is written as a string, "app" or "app/plan" with
 // * and ? as wildcards, or as a Selector.
+//
+// +kubebuilder:validation:Type=""
+// +kubebuilder:pruning:PreserveUnknownFields
 type Entry struct {
 	Pattern  string   `json:"-"`
 	Selector Selector `json:"-"`

@@ -2,7 +2,10 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// A Source lets a team's folder into the catalog, on the operator's terms.
+// A Source lets a team's folder into the catalog, on the operator's terms. It is
+// read from files only, so it has no CRD.
+//
+// +kubebuilder:skipversion
 type Source struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`

@@ -1,0 +1,14 @@
+package v1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ConditionReady is true while the object is in service as it is written.
+const ConditionReady = "Ready"
+
+// Status is what the broker made of an object.
+type Status struct {
+	// Conditions has Ready, whose message gives the object's errors, if any.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
