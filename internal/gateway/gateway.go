@@ -52,6 +52,13 @@ type Objects struct {
 	Warnings  []string
 }
 
+// An object's name is its app's, and one of these.
+const (
+	RouteSuffix       = "-route"
+	PublicRouteSuffix = "-public-route"
+	StreamingSuffix   = "-streaming"
+)
+
 // maxRules is the most that the HTTPRoute CRD takes.
 const maxRules = 16
 
@@ -72,11 +79,11 @@ func Build(app *catalog.App, parent Parent) (Objects, error) {
 		routes = []catalog.Route{{Path: "/"}}
 	}
 	o := Objects{Warnings: warnings(front)}
-	if err := o.addRoute(front, parent, app.Name+"-route", routes); err != nil {
+	if err := o.addRoute(front, parent, app.Name+RouteSuffix, routes); err != nil {
 		return Objects{}, err
 	}
 	if public := app.Routing.PublicRoutes; len(public) > 0 {
-		if err := o.addRoute(front, parent, app.Name+"-public-route", public); err != nil {
+		if err := o.addRoute(front, parent, app.Name+PublicRouteSuffix, public); err != nil {
 			return Objects{}, err
 		}
 	}

@@ -27,7 +27,7 @@ type BackendTrafficPolicy struct {
 func streamingPolicy(app *catalog.App, routes []*gatewayv1.HTTPRoute) *BackendTrafficPolicy {
 	p := &BackendTrafficPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "gateway.envoyproxy.io/v1alpha1", Kind: "BackendTrafficPolicy"},
-		ObjectMeta: metav1.ObjectMeta{Name: app.Name + "-streaming", Namespace: app.Namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: app.Name + StreamingSuffix, Namespace: app.Namespace},
 	}
 	for _, route := range routes {
 		p.Spec.TargetRefs = append(p.Spec.TargetRefs, gatewayv1.LocalPolicyTargetReference{

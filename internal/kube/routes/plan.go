@@ -1,0 +1,91 @@
+package routes
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/gateway"
+	"github.com/depbroker/depbroker/internal/source"
+)
+
+// The types of the conditions that this package writes on an App.
+const (
+	routesApplied  = "RoutesApplied"
+	policyRequired = "GatewayPolicyRequired"
+)
+
+// A plan says what becomes of one App's objects and conditions.
+type plan struct {
+	apply gateway.Objects
+	// Those of the App's objects that none of these keeps are deleted.
+	keepRoute, keepPublicRoute, keepStreaming bool
+
+	conditions []metav1.Condition
+}
+
+func (p *plan) set(kind string, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&p.conditions, metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message})
+}
+
+func (p *plan) fail(reason, message string) {
+	p.set(routesApplied, metav1.ConditionFalse, reason, message)
+}
+
+func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent gateway.Parent) (p plan) {
+	app := outcome.App
+	if app == nil {
+		return planWithoutApp(object, outcome)
+	}
+	if app.Routing == nil || app.Remote != nil {
+		return p
+	}
+	front, hasHostname := app.Endpoint(app.Routing.Deployment + string(catalog.Gateway))
+	if !hasHostname {
+		p.fail("Conflict", "this private copy repeats the hostname of its original, so it has no routes; give it one of its own")
+		return p
+	}
+
+	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, len(app.Routing.PublicRoutes) > 0, app.Routing.Streaming
+	var err error
+	if p.apply, err = gateway.Build(app, parent); err != nil {
+		p.fail("Invalid", strings.TrimPrefix(err.Error(), app.Origin.String()+": "))
+	} else {
+		p.set(routesApplied, metav1.ConditionTrue, "Applied", "the routes for "+front.Host+" are in the cluster; their own status says whether the gateway accepts them")
+	}
+	if front.Authenticated {
+		p.set(policyRequired, metav1.ConditionTrue, "Authenticated",
+			"depbroker's routes check no token; the operator must attach the gateway's authentication policy to the HTTPRoute "+app.Name+gateway.RouteSuffix)
+	}
+	return p
+}
+
+// planWithoutApp is for an App that has nothing in service. A typo, followed by
+// a restart that forgets the last good version, must not take it off the gateway.
+func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome) (p plan) {
+	if outcome.State == source.Skipped {
+		return p
+	}
+	_, routed, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "routing")
+	if slices.ContainsFunc(outcome.Errors, isLoss) {
+		if routed {
+			p.fail("Conflict", "another app has this App's name or hostname, so it has no routes; see the condition Ready")
+		}
+		return p
+	}
+	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, true, true
+	if p.conditions = ours(conditionsOf(object)); routed || len(p.conditions) > 0 {
+		p.set(routesApplied, metav1.ConditionUnknown, "NoGoodVersion", "the App has errors, so any routes stay as they are; see the condition Ready")
+	}
+	return p
+}
+
+// isLoss tells a name or hostname that another app has from one that is misspelt.
+func isLoss(p catalog.Problem) bool {
+	return (p.Field == "metadata.name" || strings.HasSuffix(p.Field, "hostname")) &&
+		(strings.Contains(p.Message, "already") || strings.Contains(p.Message, "in use by another app"))
+}

@@ -1,0 +1,152 @@
+// Package routes keeps each App's gateway objects in the cluster, and says in
+// the App's conditions how that went. It applies what the catalog has in
+// service, so a route never serves a hostname that the catalog refused.
+package routes
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	events "sigs.k8s.io/controller-runtime/pkg/source"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/gateway"
+	"github.com/depbroker/depbroker/internal/source"
+)
+
+const (
+	fieldManager = "depbroker-routes"
+	// catchUp is the pause that lets a mirror catch up with the cluster.
+	catchUp = 200 * time.Millisecond
+)
+
+// An Applier applies the gateway objects of the Apps last published to it.
+type Applier struct {
+	parent gateway.Parent
+	log    *slog.Logger
+
+	loaded atomic.Pointer[map[types.NamespacedName]loadedApp]
+	wake   chan struct{} // every App needs another look
+
+	apps, routes, policies mirror
+}
+
+type loadedApp struct {
+	uid types.UID
+	source.Outcome
+}
+
+// New returns an Applier that attaches routes to parent's Gateways.
+func New(parent gateway.Parent, log *slog.Logger) *Applier {
+	a := &Applier{parent: parent, log: log, wake: make(chan struct{}, 1)}
+	a.apps.resource = schema.GroupVersionResource{Group: v1.Group, Version: "v1", Resource: "apps"}
+	a.routes.resource = schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}
+	a.policies.resource = schema.GroupVersionResource{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Resource: "backendtrafficpolicies"}
+	a.Publish(nil)
+	return a
+}
+
+// Setup adds the Applier to a manager, which runs it on the leader alone.
+func (a *Applier) Setup(m manager.Manager) error {
+	config := rest.CopyConfig(m.GetConfig())
+	config.QPS, config.Burst = 50, 100
+	client, err := dynamic.NewForConfigAndClient(config, m.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	a.apps.client, a.routes.client, a.policies.client = client, client, client
+	c, err := controller.New("routes", m, controller.Options{
+		Reconciler:            reconcile.Func(a.reconcile),
+		ReconciliationTimeout: time.Minute,
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](catchUp, 30*time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(events.Func(a.watch))
+}
+
+// Publish hands over what a load made of the cluster's objects. It never blocks.
+func (a *Applier) Publish(outcomes map[*source.Object]source.Outcome) {
+	loaded := map[types.NamespacedName]loadedApp{}
+	for o, outcome := range outcomes {
+		if o.Kind == "App" {
+			loaded[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = loadedApp{types.UID(o.UID), outcome}
+		}
+	}
+	a.loaded.Store(&loaded)
+	a.reviewAll()
+}
+
+func (a *Applier) reviewAll() {
+	select {
+	case a.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	review := func(app types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: app}) }
+	// By name and not by owner, so that an App learns when a name becomes free.
+	reviewClaimants := func(object types.NamespacedName) {
+		for _, suffix := range []string{gateway.RouteSuffix, gateway.PublicRouteSuffix, gateway.StreamingSuffix} {
+			if app, found := strings.CutSuffix(object.Name, suffix); found {
+				review(types.NamespacedName{Namespace: object.Namespace, Name: app})
+			}
+		}
+	}
+	a.apps.start(ctx, review, a.reviewAll)
+	a.routes.start(ctx, reviewClaimants, a.reviewAll)
+	a.policies.start(ctx, reviewClaimants, a.reviewAll)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-a.wake:
+				for app := range *a.loaded.Load() {
+					review(app)
+				}
+			}
+		}
+	}()
+	return nil
+}
+
+func (a *Applier) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	loaded, found := (*a.loaded.Load())[request.NamespacedName]
+	if !found {
+		return reconcile.Result{}, nil // a deleted App's objects are the garbage collector's
+	}
+	if !a.apps.synced() || !a.routes.synced() || !a.policies.synced() {
+		return reconcile.Result{RequeueAfter: catchUp}, nil
+	}
+	app := a.apps.get(request.NamespacedName)
+	if app == nil || app.GetUID() != loaded.uid || app.GetDeletionTimestamp() != nil {
+		return reconcile.Result{}, nil
+	}
+
+	p := makePlan(app, loaded.Outcome, a.parent)
+	err := a.carryOut(ctx, app, &p)
+	if !apierrors.IsConflict(err) {
+		err = errors.Join(err, a.report(ctx, app, p))
+	}
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: catchUp}, nil
+	}
+	return reconcile.Result{}, err
+}

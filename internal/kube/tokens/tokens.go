@@ -1,0 +1,134 @@
+// Package tokens asks the API server which namespace a ServiceAccount's token
+// belongs to. Anyone can send the broker a token, so it spares the API server
+// by remembering answers and bounding its questions.
+package tokens
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	"k8s.io/client-go/rest"
+)
+
+// audience keeps a token that was meant for another service from working here,
+// and ours from working there.
+const audience = "depbroker"
+
+const (
+	answerLifetime = 10 * time.Second // how long a revoked token may still work
+	maxAnswers     = 4096
+	maxInFlight    = 8
+	maxPerSecond   = 100
+	maxTokenBytes  = 16 << 10
+	reviewTimeout  = 10 * time.Second // including the wait for a turn
+)
+
+// A Reviewer checks tokens. It is safe for concurrent use.
+type Reviewer struct {
+	api authentication.TokenReviewInterface
+	// The answers are apart, so that junk cannot push out the good ones.
+	good, bad *lru.Cache[string, answer]
+	shared    singleflight.Group
+	turns     *semaphore.Weighted
+	now       func() time.Time
+}
+
+type answer struct {
+	namespace string
+	expires   time.Time
+}
+
+// NewReviewer contacts nothing.
+func NewReviewer(config *rest.Config) (*Reviewer, error) {
+	config = rest.CopyConfig(config)
+	config.RateLimiter, config.QPS, config.Burst = nil, maxPerSecond, maxPerSecond
+	client, err := authentication.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	r := &Reviewer{api: client.TokenReviews(), turns: semaphore.NewWeighted(maxInFlight), now: time.Now}
+	if r.good, err = lru.New[string, answer](maxAnswers); err != nil {
+		return nil, err
+	}
+	r.bad, err = lru.New[string, answer](maxAnswers)
+	return r, err
+}
+
+// Review returns the namespace of the token's ServiceAccount, "" for any other
+// token, and an error when the API server gives no answer.
+func (r *Reviewer) Review(ctx context.Context, token string) (namespace string, err error) {
+	if len(token) > maxTokenBytes || strings.Count(token, ".") != 2 {
+		return "", nil // a ServiceAccount's token is a JWT
+	}
+	hash := sha256.Sum256([]byte(token))
+	key := string(hash[:])
+	results := r.shared.DoChan(key, func() (any, error) {
+		// Others may be waiting for this review when its first caller hangs up.
+		return r.recallOrAsk(context.WithoutCancel(ctx), key, token)
+	})
+	select {
+	case result := <-results:
+		return result.Val.(string), result.Err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (r *Reviewer) recallOrAsk(ctx context.Context, key, token string) (string, error) {
+	for _, answers := range []*lru.Cache[string, answer]{r.good, r.bad} {
+		if a, found := answers.Get(key); found && r.now().Before(a.expires) {
+			return a.namespace, nil
+		}
+	}
+	namespace, err := r.ask(ctx, token)
+	if err != nil {
+		// An API server's refusal may quote the request.
+		return "", fmt.Errorf("TokenReview: %s", strings.ReplaceAll(err.Error(), token, "[token]"))
+	}
+	answers := r.good
+	if namespace == "" {
+		answers = r.bad
+	}
+	answers.Add(key, answer{namespace, r.now().Add(answerLifetime)})
+	return namespace, nil
+}
+
+func (r *Reviewer) ask(ctx context.Context, token string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	if err := r.turns.Acquire(ctx, 1); err != nil {
+		return "", fmt.Errorf("too many are under way: %w", err)
+	}
+	defer r.turns.Release(1)
+
+	review, err := r.api.Create(ctx, &authenticationv1.TokenReview{
+		Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return namespaceOf(review.Status), nil
+}
+
+func namespaceOf(status authenticationv1.TokenReviewStatus) string {
+	// An authenticator that knows nothing of audiences accepts any, and lists none.
+	if !status.Authenticated || !slices.Contains(status.Audiences, audience) {
+		return ""
+	}
+	account, isAccount := strings.CutPrefix(status.User.Username, "system:serviceaccount:")
+	namespace, name, _ := strings.Cut(account, ":")
+	if !isAccount || name == "" || strings.Contains(name, ":") {
+		return ""
+	}
+	return namespace
+}
