@@ -1,19 +1,7 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-// A Source lets a team's folder into the catalog, on the operator's terms. It is
-// read from files only, so it has no CRD.
-//
-// +kubebuilder:skipversion
-type Source struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitzero"`
-
-	Spec SourceSpec `json:"spec"`
-}
-
-// SourceSpec says where a team's files are, and what they may do.
+// SourceSpec lets a team's folder into the catalog, on the operator's terms. A
+// Source is read from files only, so it has no CRD.
 type SourceSpec struct {
 	// Path is a folder or a file, relative to the file that holds this Source.
 	// It must be outside every --manifests path.
