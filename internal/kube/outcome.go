@@ -1,0 +1,67 @@
+package kube
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/depbroker/depbroker/catalog"
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/manifest"
+	"github.com/depbroker/depbroker/internal/source"
+)
+
+// maxErrors lines of maxNote bytes fit in a condition's message.
+const maxErrors = 20
+
+// readiness puts the outcome of an App or a CatalogPolicy into words.
+func readiness(v *version, outcome source.Outcome) metav1.Condition {
+	ready := metav1.Condition{Type: v1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Accepted", ObservedGeneration: v.generation}
+	failed := func(consequence string) {
+		ready.Status, ready.Reason = metav1.ConditionFalse, reason(outcome)
+		ready.Message = strings.Join(append(errorLines(outcome), consequence), "\n")
+	}
+	policy := v.Kind == manifest.PolicyKind
+	switch {
+	case outcome.State == source.LastGood:
+		failed("The last good version stays in service.")
+	case outcome.State != source.Current && policy:
+		failed("The namespaces that the policy may cover get 503 until it is fixed.")
+	case outcome.State != source.Current:
+		failed("The app is in no catalog.")
+	case policy:
+		ready.Message = "The policy is in force."
+	case outcome.App.Scope == catalog.ScopeNamespace && v.scope != string(catalog.ScopeNamespace):
+		ready.Reason = "NotAPublisher"
+		ready.Message = fmt.Sprintf("The app has scope Namespace, because %s is not among the broker's --publishers.", v.Namespace)
+	default:
+		ready.Message = "The app is in service."
+	}
+	return ready
+}
+
+// reason is for an outcome with errors.
+func reason(outcome source.Outcome) string {
+	if outcome.State == source.LastGood {
+		return "ChangeRejected"
+	}
+	return "Rejected"
+}
+
+// errorLines leave out the object's name, because they are shown on it.
+func errorLines(outcome source.Outcome) (lines []string) {
+	for i, p := range outcome.Errors {
+		if i == maxErrors {
+			return append(lines, fmt.Sprintf("and %d more errors", len(outcome.Errors)-i))
+		}
+		p.Origin = catalog.Origin{}
+		lines = append(lines, clip(p.String(), maxNote))
+	}
+	return lines
+}
+
+// clip keeps at most so many bytes, and no part of a character.
+func clip(s string, bytes int) string {
+	return strings.ToValidUTF8(s[:min(len(s), bytes)], "")
+}
