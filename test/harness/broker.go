@@ -14,17 +14,36 @@ const DataDir = ".depbroker"
 type Broker struct {
 	*Process
 	URL string
+
+	transport http.RoundTripper
 }
 
 // Serve starts a broker on a free loopback port and waits until it listens.
 func (w *Workspace) Serve(flags ...string) *Broker {
 	w.tb.Helper()
-	b := &Broker{Process: w.Start(w.Binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", DataDir}, flags...)...)}
+	return w.StartBroker(append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", DataDir}, flags...)...)
+}
+
+// StartBroker is Serve with no argument added, not even "serve".
+func (w *Workspace) StartBroker(args ...string) *Broker {
+	w.tb.Helper()
+	b := &Broker{Process: w.Start(w.Binary, args...)}
 	b.Await("the broker to listen", func() bool {
 		b.URL = announcedURL(b.Logs())
 		return b.URL != ""
 	})
 	return b
+}
+
+// Trust makes the clients that b gives from now on trust this CA alone.
+func (b *Broker) Trust(caPEM string) { b.transport = Trusting(b.tb, caPEM) }
+
+// AwaitReady waits until the broker would pass its readiness probe.
+func (b *Broker) AwaitReady() {
+	b.tb.Helper()
+	b.Await("the broker to be ready", func() bool {
+		return b.Anonymous().Do(http.MethodGet, "/readyz", nil).Status == http.StatusOK
+	})
 }
 
 func announcedURL(logs string) string {
@@ -56,7 +75,15 @@ func (b *Broker) Metric(name string) float64 {
 
 // Anonymous returns a client of the root URL that sends no credentials.
 func (b *Broker) Anonymous() *Client {
-	return &Client{URL: b.URL, Header: http.Header{"X-Broker-Api-Version": {"2.17"}}, tb: b.tb}
+	return &Client{URL: b.URL, Header: http.Header{"X-Broker-Api-Version": {"2.17"}}, transport: b.transport, tb: b.tb}
+}
+
+// Bearer returns a client of a namespace's URL that sends a token.
+func (b *Broker) Bearer(namespace, token string) *Client {
+	c := b.Anonymous()
+	c.URL += "/namespaces/" + namespace
+	c.Header.Set("Authorization", "Bearer "+token)
+	return c
 }
 
 // Client returns a client of a namespace's URL, or with "" of the root URL,

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"net/http"
 	"testing"
 	"time"
 )
@@ -18,6 +19,8 @@ type CA struct {
 	PEM    string
 	KeyPEM string
 	Server tls.Certificate // for 127.0.0.1
+
+	ServerPEM, ServerKeyPEM string
 }
 
 // NewCA makes an authority that nothing trusts yet.
@@ -30,15 +33,30 @@ func NewCA(tb testing.TB, name string) CA {
 		Subject: pkix.Name{CommonName: "server"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, &root)
-	key, err := x509.MarshalPKCS8PrivateKey(root.PrivateKey)
+	ca := CA{Server: server}
+	ca.PEM, ca.KeyPEM = encodePEM(tb, root)
+	ca.ServerPEM, ca.ServerKeyPEM = encodePEM(tb, server)
+	return ca
+}
+
+func encodePEM(tb testing.TB, c tls.Certificate) (certificate, key string) {
+	tb.Helper()
+	der, err := x509.MarshalPKCS8PrivateKey(c.PrivateKey)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return CA{
-		PEM:    string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Leaf.Raw})),
-		KeyPEM: string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
-		Server: server,
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Leaf.Raw})),
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+}
+
+// Trusting returns a transport that trusts this CA alone.
+func Trusting(tb testing.TB, caPEM string) *http.Transport {
+	tb.Helper()
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(caPEM)) {
+		tb.Fatalf("no certificate in %q", caPEM)
 	}
+	return &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 }
 
 // issue signs with the certificate's own key if there is no issuer.

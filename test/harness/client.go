@@ -20,13 +20,8 @@ type Client struct {
 	URL    string
 	Header http.Header
 
-	tb testing.TB
-}
-
-// A platform follows no redirect, so neither do we.
-var httpClient = &http.Client{
-	Timeout:       Patience,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	transport http.RoundTripper
+	tb        testing.TB
 }
 
 // Do sends a request. A string body goes as it is, and any other as JSON.
@@ -43,7 +38,13 @@ func (c *Client) Do(method, path string, body any) Reply {
 	if c.Username != "" {
 		request.SetBasicAuth(c.Username, c.Password)
 	}
-	response, err := httpClient.Do(request)
+	client := http.Client{
+		Transport: c.transport,
+		Timeout:   Patience,
+		// A platform follows no redirect, so neither do we.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		c.tb.Fatal(err)
 	}

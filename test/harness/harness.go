@@ -88,6 +88,12 @@ func New(tb testing.TB) *Workspace {
 	if err := installOnce(); err != nil {
 		tb.Fatal(err)
 	}
+	return Unbuilt(tb)
+}
+
+// Unbuilt returns an empty workspace for other programs, and builds nothing.
+func Unbuilt(tb testing.TB) *Workspace {
+	tb.Helper()
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "DEPBROKER_") })
 	return &Workspace{
 		Binary: filepath.Join(binDir, "depbroker"),
@@ -141,9 +147,15 @@ func (w *Workspace) Exec(program string, args ...string) Result {
 // Run runs a depbroker command that must succeed.
 func (w *Workspace) Run(args ...string) Result {
 	w.tb.Helper()
-	r := w.Exec(w.Binary, args...)
+	return w.Must(w.Binary, args...)
+}
+
+// Must runs any program, which must succeed.
+func (w *Workspace) Must(program string, args ...string) Result {
+	w.tb.Helper()
+	r := w.Exec(program, args...)
 	if r.Status != 0 {
-		w.tb.Fatalf("depbroker %s: exit status %d\n%s%s", strings.Join(args, " "), r.Status, r.Stdout, r.Stderr)
+		w.tb.Fatalf("%s %s: exit status %d\n%s%s", filepath.Base(program), strings.Join(args, " "), r.Status, r.Stdout, r.Stderr)
 	}
 	return r
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -23,6 +24,37 @@ type Process struct {
 // exits with status 66.
 func (w *Workspace) Start(program string, args ...string) *Process {
 	w.tb.Helper()
+	p := w.start(program, args)
+	w.tb.Cleanup(func() {
+		if !p.ended {
+			p.Stop()
+		}
+		if w.tb.Failed() {
+			w.tb.Logf("%s logged:\n%s", p.cmd, p.Logs())
+		}
+	})
+	return p
+}
+
+// StartOther runs another project's server in the background. It is killed when
+// the test ends, and a failure shows only the end of its log.
+func (w *Workspace) StartOther(program string, args ...string) *Process {
+	w.tb.Helper()
+	p := w.start(program, args)
+	w.tb.Cleanup(func() {
+		if !p.ended {
+			p.Signal(os.Kill)
+		}
+		if w.tb.Failed() {
+			lines := strings.SplitAfter(p.Logs(), "\n")
+			w.tb.Logf("%s last logged:\n%s", program, strings.Join(lines[max(0, len(lines)-15):], ""))
+		}
+	})
+	return p
+}
+
+func (w *Workspace) start(program string, args []string) *Process {
+	w.tb.Helper()
 	p := &Process{Workspace: w, logFile: filepath.Join(w.tb.TempDir(), "log"), exited: make(chan struct{})}
 	logs, err := os.Create(p.logFile)
 	if err != nil {
@@ -39,14 +71,6 @@ func (w *Workspace) Start(program string, args ...string) *Process {
 		_ = logs.Close()
 		close(p.exited)
 	}()
-	w.tb.Cleanup(func() {
-		if !p.ended {
-			p.Stop()
-		}
-		if w.tb.Failed() {
-			w.tb.Logf("%s logged:\n%s", p.cmd, p.Logs())
-		}
-	})
 	return p
 }
 

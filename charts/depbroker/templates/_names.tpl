@@ -1,0 +1,49 @@
+{{- define "depbroker.name" -}}
+{{- $name := contains "depbroker" .Release.Name | ternary .Release.Name (print .Release.Name "-depbroker") -}}
+{{- .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* For objects outside a namespace, where two releases may have one name. */}}
+{{- define "depbroker.clusterName" -}}
+{{ include "depbroker.name" . }}.{{ .Release.Namespace }}
+{{- end -}}
+
+{{- define "depbroker.host" -}}
+{{ include "depbroker.name" . }}.{{ .Release.Namespace }}.svc
+{{- end -}}
+
+{{- define "depbroker.scheme" -}}
+{{ .Values.tls.enabled | ternary "https" "http" }}
+{{- end -}}
+
+{{- define "depbroker.url" -}}
+{{ include "depbroker.scheme" . }}://{{ include "depbroker.host" . }}
+{{- end -}}
+
+{{- define "depbroker.keySecret" -}}
+{{ .Values.key.existingSecret | default (print (include "depbroker.name" .) "-key") }}
+{{- end -}}
+
+{{- define "depbroker.tlsSecret" -}}
+{{ .Values.tls.existingSecret | default (print (include "depbroker.name" .) "-tls") }}
+{{- end -}}
+
+{{- define "depbroker.selector" -}}
+app.kubernetes.io/name: depbroker
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "depbroker.labels" -}}
+{{ include "depbroker.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service | quote }}
+{{- end -}}
+
+{{/* Takes (list $ NAME), or (list $) for the release's own name. */}}
+{{- define "depbroker.metadata" -}}
+{{- $root := first . -}}
+name: {{ rest . | first | default (include "depbroker.name" $root) | quote }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "depbroker.labels" $root | nindent 2 }}
+{{- end -}}

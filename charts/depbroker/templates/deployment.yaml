@@ -1,0 +1,153 @@
+{{- $name := include "depbroker.name" . }}
+{{- $scheme := include "depbroker.scheme" . }}
+{{- $inline := or .Values.apps .Values.policies }}
+{{- if not .Values.kubernetes }}
+  {{- if or .Values.publishers .Values.refreshSecrets .Values.applyRoutes }}
+    {{- fail "publishers, refreshSecrets and applyRoutes need kubernetes: true" }}
+  {{- else if not (or $inline .Values.extraArgs) }}
+    {{- fail "nothing to serve; set apps, or kubernetes: true" }}
+  {{- end }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "depbroker.metadata" (list .) | nindent 2 }}
+spec:
+  replicas: 1
+  strategy:
+    type: Recreate # one process at a time may open the store
+  selector:
+    matchLabels:
+      {{- include "depbroker.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "depbroker.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $name | quote }}
+      automountServiceAccountToken: {{ .Values.kubernetes }}
+      enableServiceLinks: false # they would set DEPBROKER_* variables, which are read as flags
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: depbroker
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --listen=:8005
+            {{- if .Values.tls.enabled }}
+            - --tls-cert-file=/etc/depbroker/tls/tls.crt
+            - --tls-key-file=/etc/depbroker/tls/tls.key
+            {{- end }}
+            {{- if .Values.clusterCA.configMap }}
+            - --ca-file=/etc/depbroker/cluster-ca/ca.crt
+            {{- end }}
+            {{- if $inline }}
+            - --manifests=/etc/depbroker/manifests
+            - --default-namespace={{ .Release.Namespace }}
+            {{- end }}
+            {{- if .Values.kubernetes }}
+            - --kubernetes
+            {{- end }}
+            {{- with .Values.publishers }}
+            - {{ print "--publishers=" (join "," .) | quote }}
+            {{- end }}
+            {{- if .Values.refreshSecrets }}
+            - --refresh-secrets
+            {{- end }}
+            {{- if .Values.applyRoutes }}
+            - --apply-routes
+            {{- $flags := dict "namespace" "gateway-namespace" "name" "gateway-name" "internalName" "internal-gateway-name" "httpsSection" "https-section" "httpSection" "http-section" }}
+            {{- range $field, $flag := $flags }}
+            {{- with get $.Values.gateway $field }}
+            - {{ printf "--%s=%s" $flag . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          # These are not arguments, so that commands run by `kubectl exec` have them too.
+          env:
+            - name: DEPBROKER_DATA_DIR
+              value: /var/lib/depbroker
+            - name: DEPBROKER_KEY_FILE
+              value: /etc/depbroker/key/key
+            - name: DEPBROKER_URL
+              value: {{ include "depbroker.url" . | quote }}
+            {{- if .Values.tls.enabled }}
+            - name: DEPBROKER_CA_BUNDLE_FILE
+              value: /etc/depbroker/tls/ca.crt
+            {{- end }}
+          ports:
+            - name: {{ $scheme }}
+              containerPort: 8005
+          startupProbe:
+            httpGet: {path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/depbroker}
+            - {name: key, mountPath: /etc/depbroker/key, readOnly: true}
+            {{- if .Values.tls.enabled }}
+            - {name: tls, mountPath: /etc/depbroker/tls, readOnly: true}
+            {{- end }}
+            {{- if .Values.clusterCA.configMap }}
+            - {name: cluster-ca, mountPath: /etc/depbroker/cluster-ca, readOnly: true}
+            {{- end }}
+            {{- if $inline }}
+            - {name: manifests, mountPath: /etc/depbroker/manifests, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: data
+          {{- if .Values.persistence.enabled }}
+          persistentVolumeClaim:
+            claimName: {{ .Values.persistence.existingClaim | default $name | quote }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        - name: key
+          secret:
+            secretName: {{ include "depbroker.keySecret" . | quote }}
+            items: [{key: key, path: key}]
+        {{- if .Values.tls.enabled }}
+        - name: tls
+          secret:
+            secretName: {{ include "depbroker.tlsSecret" . | quote }}
+        {{- end }}
+        {{- with .Values.clusterCA.configMap }}
+        - name: cluster-ca
+          configMap:
+            name: {{ quote . }}
+            items: [{key: {{ quote $.Values.clusterCA.key }}, path: ca.crt}]
+        {{- end }}
+        {{- if $inline }}
+        - name: manifests
+          configMap:
+            name: {{ print $name "-manifests" | quote }}
+        {{- end }}

@@ -1,0 +1,73 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "depbroker.metadata" (list .) | nindent 2 }}
+{{- if .Values.kubernetes }}
+{{- $role := include "depbroker.clusterName" . | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $role }}
+  labels:
+    {{- include "depbroker.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [depbroker.dev]
+    resources: [apps, catalogpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [depbroker.dev]
+    resources: [apps/status, catalogpolicies/status]
+    verbs: [patch]
+  - apiGroups: [cloud.redhat.com]
+    resources: [clowdapps, clowdapprefs, clowdenvironments]
+    verbs: [get, list, watch]
+  - apiGroups: [reconcilers.nebari.dev]
+    resources: [nebariapps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  {{- if .Values.refreshSecrets }}
+  - apiGroups: [servicecatalog.k8s.io]
+    resources: [servicebindings, serviceinstances]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, patch]
+  {{- end }}
+  {{- if .Values.applyRoutes }}
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [gateway.envoyproxy.io]
+    resources: [backendtrafficpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [depbroker.dev]
+    resources: [apps/finalizers]
+    verbs: [update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $role }}
+  labels:
+    {{- include "depbroker.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "depbroker.name" . | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,94 @@
+image:
+  # Build it from the Dockerfile, and push it where your nodes can pull it.
+  repository: depbroker
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Watch the cluster's objects, and accept ServiceAccount tokens.
+kubernetes: true
+# Namespaces, or patterns such as team-*, whose apps may be offered to others.
+# Empty means the release's namespace.
+publishers: []
+# Update service-catalog's Secrets when their bindings go stale.
+refreshSecrets: false
+# Keep HTTPRoutes and streaming policies for Apps that have routing.
+applyRoutes: false
+# The Gateways that those routes attach to. Empty means the broker's default.
+gateway:
+  namespace: ""
+  name: ""
+  internalName: ""
+  httpsSection: ""
+  httpSection: ""
+
+# Apps and CatalogPolicies by name, each with a spec and optional metadata:
+#   policies:
+#     sre:
+#       spec: {namespaces: [sre], grant: [vault]}
+apps: {}
+policies: {}
+
+# The CA behind apps' TLS ports, which bindings carry as ca_certificate.
+clusterCA:
+  configMap: ""
+  key: ca.crt
+
+# The key behind every password. The chart makes one, and keeps it for good.
+key:
+  # A Secret whose "key" is "depbroker-key-v1:" and 64 hex digits. Set this
+  # wherever the chart is rendered without a cluster, as Argo CD does.
+  existingSecret: ""
+
+# The broker's own certificate. The chart makes one, good for ten years.
+tls:
+  enabled: true
+  # A Secret with tls.crt, tls.key and ca.crt, as cert-manager writes. Set this
+  # too wherever the chart is rendered without a cluster.
+  existingSecret: ""
+
+# The volume for instances and bindings. The chart's claim outlives the release.
+persistence:
+  enabled: true
+  existingClaim: ""
+  storageClass: "" # the cluster's default
+  size: 1Gi
+
+# Register the shared catalog with service-catalog, which must be installed.
+clusterServiceBroker:
+  enabled: false
+  # The time of issue that its password carries. A later one gives a new password.
+  passwordIssued: "2026-01-01T00:00:00Z"
+  # Where the chart can't read your Secrets: a Secret with the username and
+  # password of _cluster, and the PEM of the CA behind the broker's certificate.
+  existingSecret: ""
+  caBundle: ""
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# More flags of `depbroker serve`, such as --environment=prod.
+extraArgs: []
+
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# On OpenShift, which picks the ids, set runAsUser, runAsGroup and fsGroup to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+
+fullnameOverride: ""
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
