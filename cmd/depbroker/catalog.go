@@ -32,6 +32,9 @@ running. The JSON is the OSB catalog that a broker would serve.`,
 			return err
 		}
 		view := loaded.Policies.View(loaded.Catalog, namespace)
+		if err := view.Err(); err != nil {
+			return err
+		}
 		if *format == "table" {
 			return inspect.Table(cmd.OutOrStdout(), view, namespace, bindings.CA{Path: sources.caPath})
 		}

@@ -7,14 +7,15 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/examples"
 	"github.com/depbroker/depbroker/internal/inspect"
+	"github.com/depbroker/depbroker/internal/kube"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
 // sourceFlags say where the catalog comes from.
 type sourceFlags struct {
-	options source.Options
-	example bool
-	caPath  string
+	options             source.Options
+	example, kubernetes bool
+	caPath              string
 }
 
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
@@ -22,6 +23,8 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	flags.StringArrayVar(&s.options.Manifests, "manifests", nil, "read the file or folder at `path` (repeatable)")
 	flags.StringArrayVar(&s.options.Exclude, "exclude", nil, "skip files and folders that match `glob` (repeatable)")
 	flags.BoolVar(&s.example, "example", false, "read the example platform that is built in")
+	flags.BoolVar(&s.kubernetes, "kubernetes", false, "read the objects of the cluster that this runs in, or of $KUBECONFIG")
+	flags.StringSliceVar(&s.options.Publishers, "publishers", nil, "`patterns` of the namespaces whose objects may be offered to others (default: the broker's own)")
 	flags.StringVar(&s.options.Environment, "environment", "", "`name` of the Clowder environment to serve")
 	flags.Var(label(&s.options.DefaultNamespace), "default-namespace", "namespace of objects that name none")
 	flags.StringArrayVar(&s.options.Params, "param", nil, "set a Template's parameter, as `NAME=value` (repeatable)")
@@ -31,25 +34,52 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	return s
 }
 
-func (s *sourceFlags) loader() (*source.Loader, error) {
-	if s.example {
+// loader also returns the cluster, or nil without --kubernetes.
+func (s *sourceFlags) loader(cmd *cobra.Command) (_ *source.Loader, cluster *kube.Cluster, err error) {
+	switch {
+	case s.example:
 		s.options.Example = examples.Manifests
-	} else if len(s.options.Manifests) == 0 {
-		return nil, usagef("nothing to read; pass --manifests PATH, or --example")
+	case len(s.options.Manifests) == 0 && !s.kubernetes:
+		return nil, nil, usagef("nothing to read; pass --manifests PATH, --kubernetes, or --example")
+	}
+	if len(s.options.Publishers) > 0 && !s.kubernetes {
+		return nil, nil, usagef("--publishers needs --kubernetes")
 	}
 	if err := s.options.Validate(); err != nil {
-		return nil, usagef("%v", err)
+		return nil, nil, usagef("%v", err)
 	}
-	return source.NewLoader(s.options), nil
+	if s.kubernetes {
+		if cluster, err = kube.Connect(logger(cmd)); err != nil {
+			return nil, nil, err
+		}
+		if s.options.Namespace = cluster.Namespace; len(s.options.Publishers) == 0 {
+			s.options.Publishers = []string{cluster.Namespace}
+		}
+	}
+	return source.NewLoader(s.options), cluster, nil
 }
 
-// load reads the manifests once, and logs what a broker would.
-func (s *sourceFlags) load(cmd *cobra.Command) (source.Result, error) {
-	loader, err := s.loader()
+// read reads everything once.
+func (s *sourceFlags) read(cmd *cobra.Command) (source.Result, error) {
+	loader, cluster, err := s.loader(cmd)
 	if err != nil {
 		return source.Result{}, err
 	}
 	loaded, err := loader.Load()
+	if err != nil || cluster == nil {
+		return loaded, err
+	}
+	objects, err := cluster.List(cmd.Context())
+	if err != nil {
+		return source.Result{}, err
+	}
+	loader.Apply(objects, func(result source.Result, failure error) { loaded, err = result, failure })
+	return loaded, err
+}
+
+// load is read, and logs what a broker would.
+func (s *sourceFlags) load(cmd *cobra.Command) (source.Result, error) {
+	loaded, err := s.read(cmd)
 	if err == nil {
 		inspect.Log(logger(cmd), loaded)
 	}

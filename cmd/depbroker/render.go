@@ -32,27 +32,33 @@ func renderCommand() *cobra.Command {
 }
 
 func renderGatewayCommand() *cobra.Command {
-	parent := gateway.DefaultParent()
 	cmd := &cobra.Command{
 		Use:     "gateway APP",
 		Short:   "Print the HTTPRoutes and streaming policy that put an app on a gateway",
 		Example: `  depbroker render gateway rbac --manifests apps --gateway-name edge | kubectl apply -f -`,
 	}
-	flags := cmd.Flags()
-	flags.Var(label(&parent.Namespace), "gateway-namespace", "namespace of the Gateways")
-	flags.Var(objectName(&parent.Name), "gateway-name", "the public Gateway")
-	flags.Var(objectName(&parent.InternalName), "internal-gateway-name", "the internal Gateway")
-	flags.Var(objectName(&parent.HTTPSSection), "https-section", "the Gateway's listener for apps with TLS")
-	flags.Var(objectName(&parent.HTTPSection), "http-section", "the Gateway's listener for apps without TLS")
+	parent := addParentFlags(cmd)
 
 	return rendering(cmd, func(app *catalog.App) ([]byte, []string, error) {
-		objects, err := gateway.Build(app, parent)
+		objects, err := gateway.Build(app, *parent)
 		if err != nil {
 			return nil, nil, err
 		}
 		text, err := objects.YAML()
 		return text, objects.Warnings, err
 	})
+}
+
+// addParentFlags adds the flags that name the Gateways which routes attach to.
+func addParentFlags(cmd *cobra.Command) *gateway.Parent {
+	parent := gateway.DefaultParent()
+	flags := cmd.Flags()
+	flags.Var(label(&parent.Namespace), "gateway-namespace", "namespace of the Gateways")
+	flags.Var(objectName(&parent.Name), "gateway-name", "the public Gateway")
+	flags.Var(objectName(&parent.InternalName), "internal-gateway-name", "the internal Gateway")
+	flags.Var(objectName(&parent.HTTPSSection), "https-section", "the Gateway's listener for apps with TLS")
+	flags.Var(objectName(&parent.HTTPSection), "http-section", "the Gateway's listener for apps without TLS")
+	return &parent
 }
 
 func renderRemoteCommand() *cobra.Command {

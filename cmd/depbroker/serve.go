@@ -22,29 +22,37 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the broker",
 		Long: `Run the broker until SIGTERM or Ctrl-C. It follows changes to the manifests
-and to --ca-file, and keeps the last good ones while they are broken.`,
+and certificates, and keeps the last good ones while they are broken.`,
 		Example: `  depbroker serve --example
   depbroker serve --manifests deploy/ --listen :8005 --data-dir /var/lib/depbroker`,
 		Args: noArgs,
 	}
-	sources, data, listen := addSourceFlags(cmd), addDataFlags(cmd), defaultListen
-	cmd.Flags().Var(checked{&listen, "host:port", func(s string) error {
+	sources, data, parent, flags := addSourceFlags(cmd), addDataFlags(cmd), addParentFlags(cmd), cmd.Flags()
+	config, cluster := server.Config{Listen: defaultListen}, server.Cluster{}
+	flags.Var(checked{&config.Listen, "host:port", func(s string) error {
 		_, _, err := net.SplitHostPort(s)
 		return err
 	}}, "listen", "address to listen on; port 0 takes any free one")
-	caFile := cmd.Flags().String("ca-file", "", "PEM `file` of the cluster's CA, for bindings that carry it; reloaded when it changes")
+	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA, for bindings that carry it")
+	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
+	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")
+	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
+	flags.BoolVar(&cluster.ApplyRoutes, "apply-routes", false, "keep the gateway objects of each App in the cluster")
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loader, err := sources.loader()
-		if err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		switch {
+		case (config.TLSCertFile == "") != (config.TLSKeyFile == ""):
+			return usagef("pass --tls-cert-file and --tls-key-file together")
+		case (cluster.RefreshSecrets || cluster.ApplyRoutes) && !sources.kubernetes:
+			return usagef("--refresh-secrets and --apply-routes need --kubernetes")
+		}
+		if config.Loader, cluster.Cluster, err = sources.loader(cmd); err != nil {
 			return err
 		}
-		config := server.Config{
-			Listen: listen,
-			Loader: loader,
-			CAFile: *caFile,
-			Broker: broker.Config{DataDir: data.dir, KeyFile: data.keyFile, CAPath: sources.caPath, Logger: logger(cmd)},
+		if cluster.Parent = *parent; sources.kubernetes {
+			config.Cluster = &cluster
 		}
+		config.Broker = broker.Config{DataDir: data.dir, KeyFile: data.keyFile, CAPath: sources.caPath, Logger: logger(cmd)}
 		if sources.example {
 			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }
 		}

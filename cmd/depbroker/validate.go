@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/inspect"
 )
 
@@ -19,11 +22,11 @@ An error in a team's Source counts, although a broker would start despite it.`,
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loader, err := sources.loader()
-		if err != nil {
+		loaded, err := sources.read(cmd)
+		if _, inManifests := errors.AsType[catalog.Problems](err); err != nil && !inManifests {
 			return err
 		}
-		findings := inspect.NewFindings(loader.Load())
+		findings := inspect.NewFindings(loaded, err)
 		if err := show(cmd, *format, findings); err != nil {
 			return err
 		}

@@ -1,7 +1,8 @@
 package server
 
 import (
-	"context"
+	"crypto/tls"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -13,21 +14,27 @@ import (
 	"github.com/depbroker/depbroker/internal/certs"
 	"github.com/depbroker/depbroker/internal/inspect"
 	"github.com/depbroker/depbroker/internal/source"
-	"github.com/depbroker/depbroker/internal/watch"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // The inputs that are reloaded.
 const (
-	catalogInput = "catalog"
-	caInput      = "CA"
+	catalogInput     = "catalog"
+	caInput          = "CA"
+	certificateInput = "certificate"
 )
 
 // A reloader puts inputs in service. It keeps the problems of each apart, so
 // that mending one doesn't clear another's. It reports before it logs, so that
 // whoever waits for a line finds the metrics set.
 type reloader struct {
-	log    *slog.Logger
-	broker *broker.Broker
+	log         *slog.Logger
+	broker      *broker.Broker
+	certificate servingCertificate
+
+	fail     func(error) // ends the process
+	onLoad   []func(map[*source.Object]source.Outcome)
+	onChange func() // of anything that credentials depend on
 
 	mu       sync.Mutex
 	problems map[string]catalog.Problems // by input
@@ -48,6 +55,10 @@ func (r *reloader) reloadCatalog(loaded source.Result, err error) {
 	if err == nil {
 		err = r.broker.Update(loaded.Catalog, loaded.Policies)
 	}
+	if _, wrongSeed := errors.AsType[*store.SeedError](err); wrongSeed {
+		r.fail(err) // with a cluster, the first catalog comes only now
+		return
+	}
 	if err != nil {
 		problems := source.Problems(err)
 		r.report(catalogInput, problems)
@@ -61,6 +72,10 @@ func (r *reloader) reloadCatalog(loaded source.Result, err error) {
 
 func (r *reloader) announceCatalog(loaded source.Result) {
 	r.report(catalogInput, loaded.HeldBack)
+	for _, publish := range r.onLoad {
+		publish(loaded.Outcomes)
+	}
+	r.onChange()
 	inspect.Log(r.log, loaded)
 	r.log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()))
 }
@@ -70,6 +85,7 @@ func (r *reloader) useCA(ca certs.Bundle) error {
 		return err
 	}
 	r.report(caInput, nil)
+	r.onChange()
 	if time.Now().After(ca.Expires) {
 		r.log.Warn("every certificate in --ca-file has expired")
 	}
@@ -77,39 +93,9 @@ func (r *reloader) useCA(ca certs.Bundle) error {
 	return nil
 }
 
-// A fileInput is a value that is read from a few files.
-type fileInput[T any] struct {
-	name  string
-	paths []string
-	parse func() (T, error)
-
-	seen watch.Fingerprint
-}
-
-func (f *fileInput[T]) look() watch.Fingerprint { return watch.Files(f.paths...) }
-
-func (f *fileInput[T]) read() (T, error) {
-	f.seen = f.look()
-	return f.parse()
-}
-
-// follow gives use each good value after the last one read, until ctx ends.
-func (f *fileInput[T]) follow(ctx context.Context, r *reloader, use func(T) error) {
-	for {
-		quiet, ok := watch.Wait(ctx, f.seen, f.look)
-		if !ok {
-			return
-		}
-		value, err := f.parse()
-		if f.look() != quiet {
-			continue // a save began meanwhile, and half of it may have been read
-		}
-		if f.seen = quiet; err == nil {
-			err = use(value)
-		}
-		if err != nil {
-			r.report(f.name, source.Problems(err))
-			r.log.ErrorContext(ctx, "reload failed; the last good file stays", "problem", err.Error())
-		}
-	}
+func (r *reloader) useCertificate(pair tls.Certificate) error {
+	r.certificate.Store(&pair)
+	r.report(certificateInput, nil)
+	r.log.Info("serving certificate loaded", "expires", pair.Leaf.NotAfter)
+	return nil
 }

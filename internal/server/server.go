@@ -1,20 +1,23 @@
 // Package server runs a broker as a process: it listens, follows changes to
-// the manifests and the CA, logs what each load found, and stops cleanly.
+// the manifests, the cluster and the certificates, logs what each load found, and stops cleanly.
 package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/certs"
+	"github.com/depbroker/depbroker/internal/kube/tokens"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -31,27 +34,43 @@ const (
 type Config struct {
 	Listen string
 	Loader *source.Loader
-	CAFile string // optional
+	// These are optional.
+	Cluster                 *Cluster
+	CAFile                  string
+	TLSCertFile, TLSKeyFile string
 	// Broker takes its catalog and policies from Loader. It needs a Logger.
 	Broker broker.Config
 	// Ready, if set, is told the broker's URL once it accepts connections.
 	Ready func(url string)
 }
 
+// A job runs beside the HTTP server until ctx ends. An error stops the process.
+type job func(context.Context) error
+
+// inputs are what must be readable before anything is made.
+type inputs struct {
+	loaded      source.Result
+	ca          *fileInput[certs.Bundle]
+	certificate *fileInput[tls.Certificate]
+}
+
+func (c Config) read() (in inputs, err error) {
+	if in.loaded, err = c.Loader.Load(); err != nil {
+		return in, err
+	}
+	if in.ca, err = readInput(caInput, c.readCA, c.CAFile); err != nil {
+		return in, err
+	}
+	in.certificate, err = readInput(certificateInput, c.readKeyPair, c.TLSCertFile, c.TLSKeyFile)
+	return in, err
+}
+
 // Run serves until ctx ends, then finishes the requests under way and closes
 // the store.
 func Run(ctx context.Context, config Config) (err error) {
-	log := config.Broker.Logger
-	loaded, err := config.Loader.Load()
+	in, err := config.read()
 	if err != nil {
 		return err
-	}
-	caFile := &fileInput[certs.Bundle]{name: caInput, paths: []string{config.CAFile}, parse: config.readCA}
-	var ca certs.Bundle
-	if config.CAFile != "" {
-		if ca, err = caFile.read(); err != nil {
-			return err
-		}
 	}
 	// Listening comes first, so that a port in use leaves no data folder behind.
 	listener, err := net.Listen("tcp", config.Listen)
@@ -59,42 +78,70 @@ func Run(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("%w; pass another address with --listen", err)
 	}
 	defer listener.Close()
-
-	config.Broker.Catalog, config.Broker.Policies = loaded.Catalog, loaded.Policies
-	b, err := broker.Open(ctx, config.Broker)
+	b, err := config.open(ctx, in.loaded)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	reloads := &reloader{log: log, broker: b, problems: map[string]catalog.Problems{}}
-	reloads.announceCatalog(loaded)
 
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	watcher.Go(func() { config.Loader.Watch(ctx, reloads.reloadCatalog) })
-	if config.CAFile != "" {
-		if err := reloads.useCA(ca); err != nil {
-			return err
-		}
-		watcher.Go(func() { caFile.follow(ctx, reloads, reloads.useCA) })
+	group, ctx := errgroup.WithContext(ctx)
+	r := &reloader{
+		log: config.Broker.Logger, broker: b, problems: map[string]catalog.Problems{}, onChange: func() {},
+		fail: func(err error) { group.Go(func() error { return err }) },
 	}
-
-	url := localURL(listener.Addr())
+	jobs, err := config.start(r, in)
+	if err != nil {
+		return err
+	}
+	url := "http://" + localAddress(listener.Addr())
+	if in.certificate != nil {
+		url = "https://" + localAddress(listener.Addr())
+		listener = tls.NewListener(listener, r.certificate.config())
+	}
 	if config.Ready != nil {
 		config.Ready(url)
 	}
-	log.Info("listening", "url", url, "address", listener.Addr().String())
-	return serve(ctx, listener, b, log)
+	r.log.InfoContext(ctx, "listening", "url", url, "address", listener.Addr().String())
+	for _, job := range jobs {
+		group.Go(func() error { return job(ctx) })
+	}
+	group.Go(func() error { return serve(ctx, listener, b, r.log) })
+	return group.Wait()
 }
 
-func (c Config) readCA() (certs.Bundle, error) {
-	ca, err := certs.ReadFile(c.CAFile)
-	if err != nil {
-		return ca, fmt.Errorf("--ca-file: %w", err)
+// open leaves a broker on Kubernetes without a catalog, and so not ready.
+func (c Config) open(ctx context.Context, loaded source.Result) (*broker.Broker, error) {
+	if c.Cluster == nil {
+		c.Broker.Catalog, c.Broker.Policies = loaded.Catalog, loaded.Policies
+		return broker.Open(ctx, c.Broker)
 	}
-	return ca, nil
+	reviewer, err := tokens.NewReviewer(c.Cluster.Config)
+	if err != nil {
+		return nil, err
+	}
+	c.Broker.ReviewToken = reviewer.Review
+	return broker.Open(ctx, c.Broker)
+}
+
+// start puts the inputs in service, and returns the jobs that keep them current.
+func (c Config) start(r *reloader, in inputs) (jobs []job, err error) {
+	if c.Cluster != nil {
+		jobs = append(jobs, c.Cluster.follow(r, c.Loader))
+	} else {
+		r.announceCatalog(in.loaded)
+		jobs = append(jobs, func(ctx context.Context) error {
+			c.Loader.Watch(ctx, r.reloadCatalog)
+			return nil
+		})
+	}
+	add := func(follow job, failure error) { jobs, err = append(jobs, follow), errors.Join(err, failure) }
+	if in.ca != nil {
+		add(in.ca.start(r, r.useCA))
+	}
+	if in.certificate != nil {
+		add(in.certificate.start(r, r.useCertificate))
+	}
+	return jobs, err
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
@@ -126,11 +173,11 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 	return nil
 }
 
-// localURL gives a URL by which this machine reaches a listener, also one
+// localAddress gives one by which this machine reaches a listener, also one
 // that listens on every interface.
-func localURL(addr net.Addr) string {
+func localAddress(addr net.Addr) string {
 	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
 		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: tcp.Port}
 	}
-	return "http://" + addr.String()
+	return addr.String()
 }

@@ -32,7 +32,7 @@ func TestStopFinishesRequestsUnderWay(t *testing.T) {
 	stopped := make(chan error)
 	go func() { stopped <- serve(ctx, closing, handler, slog.New(slog.DiscardHandler)) }()
 
-	response, err := http.Get(localURL(listener.Addr()))
+	response, err := http.Get("http://" + localAddress(listener.Addr()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func TestLocalURLCanBeCalled(t *testing.T) {
 		"::1":      "http://[::1]:8005",
 		"10.0.0.7": "http://10.0.0.7:8005",
 	} {
-		if got := localURL(&net.TCPAddr{IP: net.ParseIP(ip), Port: 8005}); got != want {
+		if got := "http://" + localAddress(&net.TCPAddr{IP: net.ParseIP(ip), Port: 8005}); got != want {
 			t.Errorf("%s: got %s, want %s", ip, got, want)
 		}
 	}

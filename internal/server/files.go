@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/depbroker/depbroker/internal/certs"
+	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/watch"
+)
+
+// A fileInput is a value that is read from a few files. It is nil where no flag
+// names them.
+type fileInput[T any] struct {
+	name  string
+	paths []string
+	parse func() (T, error)
+
+	first T
+	seen  watch.Fingerprint
+}
+
+func readInput[T any](name string, parse func() (T, error), paths ...string) (f *fileInput[T], err error) {
+	if paths[0] != "" {
+		f = &fileInput[T]{name: name, paths: paths, parse: parse}
+		f.seen = f.look()
+		f.first, err = parse()
+	}
+	return f, err
+}
+
+func (f *fileInput[T]) look() watch.Fingerprint { return watch.Files(f.paths...) }
+
+// start gives use the first value, and returns the job that gives it each good
+// one after that.
+func (f *fileInput[T]) start(r *reloader, use func(T) error) (job, error) {
+	return func(ctx context.Context) error {
+		f.follow(ctx, r, use)
+		return nil
+	}, use(f.first)
+}
+
+func (f *fileInput[T]) follow(ctx context.Context, r *reloader, use func(T) error) {
+	for {
+		quiet, ok := watch.Wait(ctx, f.seen, f.look)
+		if !ok {
+			return
+		}
+		value, err := f.parse()
+		if f.look() != quiet {
+			continue // a save began meanwhile, and half of it may have been read
+		}
+		if f.seen = quiet; err == nil {
+			err = use(value)
+		}
+		if err != nil {
+			r.report(f.name, source.Problems(err))
+			r.log.ErrorContext(ctx, "reload failed; the last good file stays", "problem", err.Error())
+		}
+	}
+}
+
+func (c Config) readCA() (certs.Bundle, error) {
+	ca, err := certs.ReadFile(c.CAFile)
+	if err != nil {
+		return ca, fmt.Errorf("--ca-file: %w", err)
+	}
+	return ca, nil
+}
+
+func (c Config) readKeyPair() (tls.Certificate, error) {
+	pair, err := tls.LoadX509KeyPair(c.TLSCertFile, c.TLSKeyFile)
+	if err != nil {
+		return pair, fmt.Errorf("--tls-cert-file %s and --tls-key-file %s: %w", c.TLSCertFile, c.TLSKeyFile, err)
+	}
+	return pair, nil
+}
+
+// servingCertificate is the one that new connections get.
+type servingCertificate struct {
+	atomic.Pointer[tls.Certificate]
+}
+
+func (s *servingCertificate) config() *tls.Config {
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Load(), nil }}
+}
