@@ -167,7 +167,7 @@ func warning(v *version, reason, note string) *eventsv1.Event {
 		Regarding: corev1.ObjectReference{
 			APIVersion: v.kind.apiVersion(), Kind: v.Kind, Namespace: v.Namespace, Name: v.Name, UID: types.UID(v.UID),
 		},
-		Type: corev1.EventTypeWarning, Action: "Read", Reason: reason, Note: clip(note, maxNote),
+		Type: corev1.EventTypeWarning, Action: "Read", Reason: reason, Note: note,
 		ReportingController: v1.Group + "/depbroker", ReportingInstance: clip(hostname(), 128),
 	}
 	if v.Namespace == "" {
