@@ -29,6 +29,7 @@ consumer's dependencies as cdappconfig.json, and waits for the required ones.`,
   depbroker bind rbac/service.private --namespace shop --consumer checkout --to bindings/rbac
   depbroker bind rbac --to /bindings/rbac --mount-path /bindings/rbac --follow
   depbroker bind dependency-bundle --namespace shop --consumer checkout --to /cdapp
+  depbroker bind rbac --url https://depbroker.platform.svc --token-file /run/depbroker/token --to /bindings/rbac
   eval "$(depbroker bind rbac -o env)"
   depbroker bind rbac --namespace shop -o secret | kubectl apply -f -`,
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,29 +50,64 @@ func (d *dataFlags) password(user string) (string, error) {
 type loginFlags struct {
 	config client.Config
 	data   *dataFlags
+	typed  func(flag string) bool
 }
 
 func addLoginFlags(cmd *cobra.Command) *loginFlags {
-	l := &loginFlags{config: client.Config{Namespace: defaultNamespace}, data: addDataFlags(cmd)}
-	namespaceFlag(cmd, &l.config.Namespace, "the consumer's namespace")
-	cmd.Flags().StringVar(&l.config.URL, "url", defaultURL, "the broker's `URL`")
-	cmd.Flags().StringVar(&l.config.Username, "username", "", "sign in as `user` (default: the namespace)")
-	cmd.Flags().StringVar(&l.config.Password, "password", "", "sign in with this `password`, not with the key in --data-dir")
+	flags := cmd.Flags()
+	l := &loginFlags{data: addDataFlags(cmd), typed: flags.Changed}
+	namespaceFlag(cmd, &l.config.Namespace, "the consumer's namespace (default: the token's, or else "+defaultNamespace+")")
+	flags.StringVar(&l.config.URL, "url", defaultURL, "the broker's `URL`")
+	flags.StringVar(&l.config.CAFile, "ca-bundle-file", "", "PEM `file` of the CA behind an https URL (default: the system's CAs)")
+	flags.StringVar(&l.config.Username, "username", "", "sign in as `user` (default: the namespace)")
+	flags.StringVar(&l.config.Password, "password", "", "sign in with this `password`, not with the key in --data-dir")
+	flags.StringVar(&l.config.TokenFile, "token-file", "", "sign in with the ServiceAccount token in `file`, for the audience depbroker")
 	return l
 }
 
+// client completes l.config, and returns a client that signs in by it.
 func (l *loginFlags) client() (_ *client.Client, err error) {
-	config := l.config
-	if config.URL, err = parseURL(config.URL); err != nil {
+	c := &l.config
+	if c.URL, err = parseURL(c.URL); err != nil {
 		return nil, err
 	}
-	config.Username = cmp.Or(config.Username, config.Namespace)
-	if config.Password == "" {
-		if config.Password, err = l.data.password(config.Username); err != nil {
-			return nil, fmt.Errorf("no --password, and %w", err)
+	if l.typed("ca-bundle-file") && c.CAFile != "" && !strings.HasPrefix(strings.ToLower(c.URL), "https:") {
+		return nil, usagef("--ca-bundle-file needs an https --url")
+	}
+	// Either way to sign in, when typed, beats the other's environment variable.
+	switch typedPassword := l.typed("username") || l.typed("password"); {
+	case c.TokenFile != "" && c.Username+c.Password != "" && l.typed("token-file") == typedPassword:
+		err = usagef("pass --token-file, or --username and --password, not both")
+	case c.TokenFile != "" && (l.typed("token-file") || !typedPassword):
+		err = l.useToken()
+	default:
+		err = l.usePassword()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.New(*c)
+}
+
+func (l *loginFlags) useToken() (err error) {
+	c := &l.config
+	c.Username, c.Password = "", ""
+	if c.Namespace == "" {
+		c.Namespace, err = client.TokenNamespace(c.TokenFile)
+	}
+	return err
+}
+
+func (l *loginFlags) usePassword() (err error) {
+	c := &l.config
+	c.TokenFile, c.Namespace = "", cmp.Or(c.Namespace, defaultNamespace)
+	c.Username = cmp.Or(c.Username, c.Namespace)
+	if c.Password == "" {
+		if c.Password, err = l.data.password(c.Username); err != nil {
+			return fmt.Errorf("no --password, and %w", err)
 		}
 	}
-	return client.New(config)
+	return nil
 }
 
 // parseURL runs after parsing, because pflag's error would repeat a password

@@ -84,7 +84,7 @@ func warnGone(log *slog.Logger, r Request, why string) {
 
 func (c *Client) bind(r Request, in instance) (Binding, error) {
 	id := in.bindingID(r.Parameters)
-	_, err := c.osb.Bind(&osb.BindRequest{
+	_, err := c.api().Bind(&osb.BindRequest{
 		InstanceID: in.id, BindingID: id, ServiceID: in.ServiceID, PlanID: in.PlanID,
 		Context: c.context(r.Dependency), Parameters: object(normalize(r.Parameters)),
 	})

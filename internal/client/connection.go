@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type Config struct {
 	URL                string // the broker's own, as ParseURL returns it
 	Namespace          string
 	Username, Password string
+	TokenFile          string // signs in instead of a password; read for each request
+	CAFile             string // the only CAs to trust; "" for the system's
 }
 
 // A Client calls one broker on behalf of one namespace.
@@ -30,9 +33,9 @@ type Client struct {
 	baseURL string
 	// Calls go through the library, but for the fetches that it predates.
 	// Both sign in with auth, which they read at each request.
-	auth *osb.AuthConfig
-	osb  osb.Client
-	http *http.Client
+	auth    *osb.AuthConfig
+	library osb.Client
+	http    *http.Client
 }
 
 // New returns a client. It also points os.Stderr at the null device, for the
@@ -41,19 +44,27 @@ func New(config Config) (*Client, error) {
 	if err := silenceGlog(); err != nil {
 		return nil, err
 	}
+	auth, err := config.auth()
+	if err != nil {
+		return nil, err
+	}
+	trust, err := config.tls()
+	if err != nil {
+		return nil, err
+	}
 	c := &Client{
 		config:  config,
 		baseURL: BaseURL(config.URL, config.Username, config.Namespace),
-		auth:    &osb.AuthConfig{BasicAuthConfig: &osb.BasicAuthConfig{Username: config.Username, Password: config.Password}},
+		auth:    auth,
 		// Like the library's own, this transport uses no proxy.
-		http: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{}},
+		http: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{TLSClientConfig: trust}},
 	}
-	var err error
-	c.osb, err = osb.NewClient(&osb.ClientConfiguration{
+	c.library, err = osb.NewClient(&osb.ClientConfiguration{
 		URL:            c.baseURL,
 		APIVersion:     osb.LatestAPIVersion(),
 		TimeoutSeconds: int(requestTimeout.Seconds()),
 		AuthConfig:     c.auth,
+		TLSConfig:      trust,
 	})
 	return c, err
 }
@@ -65,7 +76,7 @@ func (c *Client) get(path string, reply any) (http.Header, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.SetBasicAuth(c.auth.BasicAuthConfig.Username, c.auth.BasicAuthConfig.Password)
+	c.signIn(request)
 	request.Header.Set(osb.APIVersionHeader, "2.14")
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -114,6 +125,9 @@ func (c *Client) describe(err error) error {
 	if err == nil {
 		return nil
 	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("cannot trust the broker at %s (see --ca-bundle-file): %w", c.config.URL, untrusted.Err)
+	}
 	reply, ok := osb.IsHTTPError(err)
 	if !ok {
 		return callError{error: fmt.Errorf("no answer from the broker at %s (see --url): %w", c.config.URL, err)}
@@ -122,6 +136,8 @@ func (c *Client) describe(err error) error {
 	switch description := cmp.Or(reply.Description, reply.ErrorMessage); {
 	case description == nil:
 		err = fmt.Errorf("%s answered %s, and not as a broker does; check --url", c.baseURL, status)
+	case reply.StatusCode == http.StatusUnauthorized && c.config.TokenFile != "":
+		err = fmt.Errorf("%s (%s, with the token in %s)", *description, status, c.config.TokenFile)
 	case reply.StatusCode == http.StatusUnauthorized:
 		err = fmt.Errorf("%s (%s, as user %s); check --password, or that --data-dir is this broker's", *description, status, c.config.Username)
 	default:

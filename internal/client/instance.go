@@ -77,7 +77,7 @@ func (i instance) hasPlan(name string) bool {
 // words find the same instance whatever becomes of the catalog. The other
 // spelling is tried next, so that "rbac" and "rbac/service" are one dependency.
 func (c *Client) locate(d Dependency) (instance, error) {
-	listing, err := c.osb.GetCatalog()
+	listing, err := c.api().GetCatalog()
 	if err != nil {
 		return instance{}, c.describe(err)
 	}

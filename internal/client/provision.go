@@ -86,7 +86,7 @@ func await(ctx context.Context, log *slog.Logger, r Request, step func() error) 
 // provision reports whether the broker has only accepted the request, to
 // finish it later.
 func (c *Client) provision(r Request, in instance) (accepted bool, err error) {
-	reply, err := c.osb.ProvisionInstance(&osb.ProvisionRequest{
+	reply, err := c.api().ProvisionInstance(&osb.ProvisionRequest{
 		InstanceID: in.id, ServiceID: in.ServiceID, PlanID: in.PlanID, AcceptsIncomplete: true,
 		Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
 		OrganizationGUID: c.config.Namespace, SpaceGUID: c.config.Namespace, // the library insists on both
@@ -95,7 +95,7 @@ func (c *Client) provision(r Request, in instance) (accepted bool, err error) {
 }
 
 func (c *Client) lastOperation(id string) error {
-	reply, err := c.osb.PollLastOperation(&osb.LastOperationRequest{InstanceID: id})
+	reply, err := c.api().PollLastOperation(&osb.LastOperationRequest{InstanceID: id})
 	if err != nil || reply.State == osb.StateSucceeded {
 		return c.describe(err)
 	}
@@ -112,7 +112,7 @@ func (c *Client) lastOperation(id string) error {
 // update gives a bundle other lists. The broker refuses them while one that they
 // require is missing; waiting that out keeps the old bindings in service.
 func (c *Client) update(r Request, in instance) error {
-	_, err := c.osb.UpdateInstance(&osb.UpdateInstanceRequest{
+	_, err := c.api().UpdateInstance(&osb.UpdateInstanceRequest{
 		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
 	})
 	if reply, ok := osb.IsHTTPError(err); ok && reply.Description != nil && reply.ErrorMessage != nil && *reply.ErrorMessage == wire.MissingDependencies {
@@ -122,6 +122,6 @@ func (c *Client) update(r Request, in instance) error {
 }
 
 func (c *Client) deprovision(in instance) error {
-	_, err := c.osb.DeprovisionInstance(&osb.DeprovisionRequest{InstanceID: in.id, ServiceID: in.ServiceID, PlanID: in.PlanID})
+	_, err := c.api().DeprovisionInstance(&osb.DeprovisionRequest{InstanceID: in.id, ServiceID: in.ServiceID, PlanID: in.PlanID})
 	return c.describe(err)
 }

@@ -36,10 +36,12 @@ func (p *plan) fail(reason, message string) {
 	p.set(routesApplied, metav1.ConditionFalse, reason, message)
 }
 
-func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent gateway.Parent) (p plan) {
+// makePlan takes hostnameInUse to say that a published app has the hostname of
+// the App's route in the cluster.
+func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent gateway.Parent, hostnameInUse bool) (p plan) {
 	app := outcome.App
 	if app == nil {
-		return planWithoutApp(object, outcome)
+		return planWithoutApp(object, outcome, hostnameInUse)
 	}
 	if app.Routing == nil || app.Remote != nil {
 		return p
@@ -66,12 +68,12 @@ func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent 
 
 // planWithoutApp is for an App that has nothing in service. A typo, followed by
 // a restart that forgets the last good version, must not take it off the gateway.
-func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome) (p plan) {
+func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome, hostnameInUse bool) (p plan) {
 	if outcome.State == source.Skipped {
 		return p
 	}
 	_, routed, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "routing")
-	if slices.ContainsFunc(outcome.Errors, isLoss) {
+	if hostnameInUse || slices.ContainsFunc(outcome.Errors, isLoss) {
 		if routed {
 			p.fail("Conflict", "another app has this App's name or hostname, so it has no routes; see the condition Ready")
 		}
@@ -79,7 +81,7 @@ func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome) (
 	}
 	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, true, true
 	if p.conditions = ours(conditionsOf(object)); routed || len(p.conditions) > 0 {
-		p.set(routesApplied, metav1.ConditionUnknown, "NoGoodVersion", "the App has errors, so any routes stay as they are; see the condition Ready")
+		p.set(routesApplied, metav1.ConditionUnknown, "NoGoodVersion", "the App has errors, so any routes that it has stay as they are; see the condition Ready")
 	}
 	return p
 }

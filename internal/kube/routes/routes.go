@@ -23,8 +23,10 @@ import (
 	events "sigs.k8s.io/controller-runtime/pkg/source"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/gateway"
+	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -39,10 +41,16 @@ type Applier struct {
 	parent gateway.Parent
 	log    *slog.Logger
 
-	loaded atomic.Pointer[map[types.NamespacedName]loadedApp]
+	loaded atomic.Pointer[load]
 	wake   chan struct{} // every App needs another look
 
 	apps, routes, policies mirror
+}
+
+type load struct {
+	apps map[types.NamespacedName]loadedApp
+	// The gateway hostnames of the apps that are offered beyond their namespace.
+	published map[string]bool
 }
 
 type loadedApp struct {
@@ -82,10 +90,13 @@ func (a *Applier) Setup(m manager.Manager) error {
 
 // Publish hands over what a load made of the cluster's objects. It never blocks.
 func (a *Applier) Publish(outcomes map[*source.Object]source.Outcome) {
-	loaded := map[types.NamespacedName]loadedApp{}
+	loaded := load{apps: map[types.NamespacedName]loadedApp{}, published: map[string]bool{}}
 	for o, outcome := range outcomes {
 		if o.Kind == "App" {
-			loaded[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = loadedApp{types.UID(o.UID), outcome}
+			loaded.apps[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = loadedApp{types.UID(o.UID), outcome}
+		}
+		if app := outcome.App; app != nil && app.Routing != nil && app.Routing.Hostname != "" && app.Remote == nil && app.Scope != catalog.ScopeNamespace {
+			loaded.published[names.Host(app.Routing.Hostname)] = true
 		}
 	}
 	a.loaded.Store(&loaded)
@@ -118,7 +129,7 @@ func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingIn
 			case <-ctx.Done():
 				return
 			case <-a.wake:
-				for app := range *a.loaded.Load() {
+				for app := range a.loaded.Load().apps {
 					review(app)
 				}
 			}
@@ -128,7 +139,8 @@ func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingIn
 }
 
 func (a *Applier) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	loaded, found := (*a.loaded.Load())[request.NamespacedName]
+	latest := a.loaded.Load()
+	loaded, found := latest.apps[request.NamespacedName]
 	if !found {
 		return reconcile.Result{}, nil // a deleted App's objects are the garbage collector's
 	}
@@ -140,7 +152,7 @@ func (a *Applier) reconcile(ctx context.Context, request reconcile.Request) (rec
 		return reconcile.Result{}, nil
 	}
 
-	p := makePlan(app, loaded.Outcome, a.parent)
+	p := makePlan(app, loaded.Outcome, a.parent, latest.published[a.appliedHostname(app)])
 	err := a.carryOut(ctx, app, &p)
 	if !apierrors.IsConflict(err) {
 		err = errors.Join(err, a.report(ctx, app, p))

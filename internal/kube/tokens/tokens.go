@@ -40,7 +40,6 @@ type Reviewer struct {
 	good, bad *lru.Cache[string, answer]
 	shared    singleflight.Group
 	turns     *semaphore.Weighted
-	now       func() time.Time
 }
 
 type answer struct {
@@ -56,7 +55,7 @@ func NewReviewer(config *rest.Config) (*Reviewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reviewer{api: client.TokenReviews(), turns: semaphore.NewWeighted(maxInFlight), now: time.Now}
+	r := &Reviewer{api: client.TokenReviews(), turns: semaphore.NewWeighted(maxInFlight)}
 	if r.good, err = lru.New[string, answer](maxAnswers); err != nil {
 		return nil, err
 	}
@@ -86,7 +85,7 @@ func (r *Reviewer) Review(ctx context.Context, token string) (namespace string, 
 
 func (r *Reviewer) recallOrAsk(ctx context.Context, key, token string) (string, error) {
 	for _, answers := range []*lru.Cache[string, answer]{r.good, r.bad} {
-		if a, found := answers.Get(key); found && r.now().Before(a.expires) {
+		if a, found := answers.Get(key); found && time.Now().Before(a.expires) {
 			return a.namespace, nil
 		}
 	}
@@ -99,7 +98,7 @@ func (r *Reviewer) recallOrAsk(ctx context.Context, key, token string) (string, 
 	if namespace == "" {
 		answers = r.bad
 	}
-	answers.Add(key, answer{namespace, r.now().Add(answerLifetime)})
+	answers.Add(key, answer{namespace, time.Now().Add(answerLifetime)})
 	return namespace, nil
 }
 
