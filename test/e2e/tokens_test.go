@@ -1,0 +1,75 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/depbroker/depbroker/test/cluster"
+	"github.com/depbroker/depbroker/test/harness"
+)
+
+func TestServiceAccountTokens(t *testing.T) {
+	c := cluster.Start(t, cluster.Current)
+	release := c.Install("platform", "apps: {rbac: {spec: {deployments: [{name: service, public: {port: 8000}}]}}}")
+	c.CreateNamespaces("shop")
+	c.Kubectl("create", "serviceaccount", "web", "-n", "shop")
+	// No publisher, so this one is for shop alone.
+	c.Apply(`{apiVersion: depbroker.dev/v1, kind: App, metadata: {name: rbac, namespace: shop},
+  spec: {deployments: [{name: service, public: {port: 9000}}]}}`)
+	b := release.Serve()
+	token, forAnother, forAPIServer := c.Token("shop", "web", "depbroker"), c.Token("shop", "web", "vault"), c.Token("shop", "web")
+
+	t.Run("a token opens its namespace's URL and no other", func(t *testing.T) {
+		for name, test := range map[string]struct {
+			token, base string
+			want        int
+		}{
+			"its own":              {token, "/namespaces/shop", http.StatusOK},
+			"another's":            {token, "/namespaces/platform", http.StatusForbidden},
+			"the shared catalog":   {token, "", http.StatusForbidden},
+			"for another audience": {forAnother, "/namespaces/shop", http.StatusUnauthorized},
+			"for the API server":   {forAPIServer, "/namespaces/shop", http.StatusUnauthorized},
+			"with a cut signature": {token[:len(token)-8], "/namespaces/shop", http.StatusUnauthorized},
+			"with no token in it":  {"", "/namespaces/shop", http.StatusUnauthorized},
+		} {
+			client := b.Bearer("", test.token)
+			client.URL = b.URL + test.base
+			if reply := client.Do(http.MethodGet, "/v2/catalog", nil); reply.Status != test.want {
+				t.Errorf("%s: status %d, want %d: %s", name, reply.Status, test.want, reply.Body)
+			}
+		}
+	})
+
+	t.Run("bind needs only a token and the CA", func(t *testing.T) {
+		for token, uri := range map[string]string{
+			token: "http://rbac-service.shop.svc:9000",
+			c.Token("platform", cluster.Name, "depbroker"): "http://rbac-service.platform.svc:8000",
+		} {
+			pod, volume := harness.New(t), t.TempDir()
+			pod.Env = []string{"HOME=" + pod.Dir, "TMPDIR=" + pod.Dir}
+			pod.Write("token", token)
+			login := []string{"rbac", "--url", b.URL, "--token-file", "token", "--ca-bundle-file", release.CAFile()}
+			pod.Run(append([]string{"bind", "--to", volume}, login...)...)
+			if got, err := os.ReadFile(filepath.Join(volume, "uri")); string(got) != uri {
+				t.Errorf("uri is %q, %v; want %s", got, err, uri)
+			}
+			if out := pod.Run(append([]string{"unbind"}, login...)...).Stdout; out != "rbac is unbound\n" {
+				t.Errorf("unbind printed %q", out)
+			}
+			if files, err := os.ReadDir(pod.Dir); len(files) != 1 {
+				t.Errorf("a read-only root would not do: the pod has %v, %v", files, err)
+			}
+		}
+	})
+
+	for _, sent := range []string{token, forAnother, forAPIServer} {
+		if payload := strings.Split(sent, ".")[1]; strings.Contains(b.Logs(), payload) {
+			t.Error("the broker logged a token")
+		}
+	}
+}
