@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -104,16 +103,6 @@ func (a *Applier) remove(ctx context.Context, m *mirror, app *unstructured.Unstr
 		return fmt.Errorf("deleting the %s %s: %w", live.GetKind(), live.GetName(), err)
 	}
 	return nil
-}
-
-// appliedHostname returns the hostname of an App's route in the cluster, or "".
-func (a *Applier) appliedHostname(app *unstructured.Unstructured) string {
-	live := a.routes.get(types.NamespacedName{Namespace: app.GetNamespace(), Name: app.GetName() + gateway.RouteSuffix})
-	if live == nil || !metav1.IsControlledBy(live, app) {
-		return ""
-	}
-	hostnames, _, _ := unstructured.NestedStringSlice(live.Object, "spec", "hostnames")
-	return strings.Join(hostnames, ",")
 }
 
 // includes reports whether applying wanted would leave live as it is. Others may

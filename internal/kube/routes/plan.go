@@ -36,12 +36,11 @@ func (p *plan) fail(reason, message string) {
 	p.set(routesApplied, metav1.ConditionFalse, reason, message)
 }
 
-// makePlan takes hostnameInUse to say that a published app has the hostname of
-// the App's route in the cluster.
-func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent gateway.Parent, hostnameInUse bool) (p plan) {
+// makePlan takes outranked to say that another app has a better right to the hostname.
+func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent gateway.Parent, outranked bool) (p plan) {
 	app := outcome.App
 	if app == nil {
-		return planWithoutApp(object, outcome, hostnameInUse)
+		return planWithoutApp(object, outcome, outranked)
 	}
 	if app.Routing == nil || app.Remote != nil {
 		return p
@@ -49,6 +48,10 @@ func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent 
 	front, hasHostname := app.Endpoint(app.Routing.Deployment + string(catalog.Gateway))
 	if !hasHostname {
 		p.fail("Conflict", "this private copy repeats the hostname of its original, so it has no routes; give it one of its own")
+		return p
+	}
+	if outranked {
+		p.fail("Conflict", "another App's routes have this hostname, so this one has none; give it one of its own")
 		return p
 	}
 
@@ -68,12 +71,12 @@ func makePlan(object *unstructured.Unstructured, outcome source.Outcome, parent 
 
 // planWithoutApp is for an App that has nothing in service. A typo, followed by
 // a restart that forgets the last good version, must not take it off the gateway.
-func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome, hostnameInUse bool) (p plan) {
+func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome, outranked bool) (p plan) {
 	if outcome.State == source.Skipped {
 		return p
 	}
 	_, routed, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "routing")
-	if hostnameInUse || slices.ContainsFunc(outcome.Errors, isLoss) {
+	if outranked || slices.ContainsFunc(outcome.Errors, isLoss) {
 		if routed {
 			p.fail("Conflict", "another app has this App's name or hostname, so it has no routes; see the condition Ready")
 		}

@@ -51,6 +51,7 @@ type load struct {
 	apps map[types.NamespacedName]loadedApp
 	// The gateway hostnames of the apps that are offered beyond their namespace.
 	published map[string]bool
+	broken    []types.NamespacedName // the Apps with no good version
 }
 
 type loadedApp struct {
@@ -93,7 +94,11 @@ func (a *Applier) Publish(outcomes map[*source.Object]source.Outcome) {
 	loaded := load{apps: map[types.NamespacedName]loadedApp{}, published: map[string]bool{}}
 	for o, outcome := range outcomes {
 		if o.Kind == "App" {
-			loaded.apps[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}] = loadedApp{types.UID(o.UID), outcome}
+			key := types.NamespacedName{Namespace: o.Namespace, Name: o.Name}
+			loaded.apps[key] = loadedApp{types.UID(o.UID), outcome}
+			if outcome.State == source.Nothing {
+				loaded.broken = append(loaded.broken, key)
+			}
 		}
 		if app := outcome.App; app != nil && app.Routing != nil && app.Routing.Hostname != "" && app.Remote == nil && app.Scope != catalog.ScopeNamespace {
 			loaded.published[names.Host(app.Routing.Hostname)] = true
@@ -121,7 +126,11 @@ func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingIn
 		}
 	}
 	a.apps.start(ctx, review, a.reviewAll)
-	a.routes.start(ctx, reviewClaimants, a.reviewAll)
+	a.routes.start(ctx, func(route types.NamespacedName) {
+		if reviewClaimants(route); a.routes.get(route) == nil {
+			a.reviewAll() // its hostname may be free now
+		}
+	}, a.reviewAll)
 	a.policies.start(ctx, reviewClaimants, a.reviewAll)
 	go func() {
 		for {
@@ -152,7 +161,7 @@ func (a *Applier) reconcile(ctx context.Context, request reconcile.Request) (rec
 		return reconcile.Result{}, nil
 	}
 
-	p := makePlan(app, loaded.Outcome, a.parent, latest.published[a.appliedHostname(app)])
+	p := makePlan(app, loaded.Outcome, a.parent, a.outranked(latest, app, loaded.App))
 	err := a.carryOut(ctx, app, &p)
 	if !apierrors.IsConflict(err) {
 		err = errors.Join(err, a.report(ctx, app, p))
