@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -52,6 +54,9 @@ func (k kind) apiVersion() string { return k.resource.GroupVersion().String() }
 
 func (k kind) ours() bool { return k.resource.Group == v1.Group }
 
+// notYAML matches what a JSON string may hold unescaped, but the readers' YAML may not.
+var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
 // A version is all that is kept of an object as it once was.
 type version struct {
 	source.Meta
@@ -90,8 +95,8 @@ func (k kind) version(item any) (*version, error) {
 	read["metadata"] = metav1.ObjectMeta{
 		Name: v.Name, Namespace: v.Namespace, Generation: v.generation, Labels: u.GetLabels(), Annotations: annotations,
 	}
-	var err error
-	v.json, err = json.Marshal(read)
+	text, err := json.Marshal(read)
+	v.json = notYAML.ReplaceAllFunc(text, func(r []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(r)[0]) })
 	v.sum = sha256.Sum256(v.json)
 	return v, err
 }

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/depbroker/depbroker/internal/manifest"
 )
 
 func object(t *testing.T, text string) *unstructured.Unstructured {
@@ -101,5 +103,22 @@ func TestKindIsInstalledOnlyWhileItsVersionIsServed(t *testing.T) {
 		if got := kinds[0].servedBy(object(t, "{kind: CustomResourceDefinition, "+fields+"}")); got != want {
 			t.Errorf("%s: got %t", fields, got)
 		}
+	}
+}
+
+func TestAnyTextSurvivesTheReader(t *testing.T) {
+	const text = "a\x00\x7f\u0085\u009f\u2028\ufeff\uffff <😀> \\ \" b"
+	u := object(t, `{kind: App, metadata: {name: rbac, namespace: core}}`)
+	must(t, unstructured.SetNestedField(u.Object, text, "spec", "description"))
+	v, err := kinds[0].version(u)
+	must(t, err)
+	var set manifest.Set
+	set.ReadObject("", v.json)
+	if set.Errors != nil || len(set.Apps) != 1 {
+		t.Fatalf("got %d apps, and the errors %v", len(set.Apps), set.Errors)
+	}
+	var read struct{ Spec struct{ Description string } }
+	if must(t, yaml.Unmarshal(v.json, &read)); read.Spec.Description != text {
+		t.Errorf("got %q, want %q", read.Spec.Description, text)
 	}
 }
