@@ -57,7 +57,8 @@ func New(b *broker.Broker, log *slog.Logger) *Refresher {
 	return &Refresher{broker: b, log: log, changed: make(chan event.TypedGenericEvent[struct{}], 1)}
 }
 
-// Changed says that any binding may have gone stale. It never blocks.
+// Changed says that the broker has a new catalog or CA. It never blocks. The
+// first call starts the work.
 func (r *Refresher) Changed() {
 	select {
 	case r.changed <- event.TypedGenericEvent[struct{}]{}:
@@ -89,8 +90,12 @@ func (r *Refresher) Setup(m manager.Manager) error {
 		return err
 	}
 	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if r.awaitServiceCatalog(ctx, objects) {
-			return r.run(ctx, objects)
+		select {
+		case <-ctx.Done():
+		case <-r.changed: // until the first catalog, every binding would only log an error
+			if r.awaitServiceCatalog(ctx, objects) {
+				return r.run(ctx, objects)
+			}
 		}
 		return nil
 	}))

@@ -23,7 +23,7 @@ const (
 	// refreshBound is how soon after a move its Secrets are promised to follow.
 	refreshBound = 5 * time.Second
 
-	localRBAC  = "deployments: [{name: service, public: {port: 8000, tlsPort: 8443}}]"
+	localRBAC  = "deployments: [{name: service, public: {port: 8000, tlsPort: 8443}, private: {port: 10000}}]"
 	remoteRBAC = "remote: {cluster: eu}, deployments: [{name: service, hostname: rbac.eu.example.com, public: {tlsPort: 443}}]"
 	plain      = "deployments: [{name: service, public: {port: 8000}}]"
 
@@ -71,7 +71,7 @@ type platform struct {
 // Each step builds on the ones before it.
 func TestServiceCatalog(t *testing.T) {
 	isolate(t, func(t *testing.T, program string) {
-		p := platform{Cluster: cluster.Start(t, cluster.Old), t: t}
+		p := &platform{Cluster: cluster.Start(t, cluster.Old), t: t}
 		p.release = p.Install("platform", values)
 		p.CreateNamespaces("shop", "sre")
 		p.Apply(app("rbac", localRBAC) + app("vault", "scope: Granted, "+plain) + grant)
@@ -82,12 +82,14 @@ func TestServiceCatalog(t *testing.T) {
 		p.bindingGivesASecret()
 		p.bundleWaitsForItsDependency()
 		p.secretsFollowAMove()
+		p.secretsFollowAMoveThatTheBrokerMissed()
+		p.secretFollowsAChangeOfPlan()
 		p.deletingEverythingEmptiesTheStore()
 		p.chartRegistersTheBroker()
 	})
 }
 
-func (p platform) grantedClassAppearsInItsNamespaceAlone() {
+func (p *platform) grantedClassAppearsInItsNamespaceAlone() {
 	var yaml string
 	for _, flag := range []string{"--secret-namespace=platform", "--namespace=shop", "--namespace=sre"} {
 		yaml += p.broker.Run("credentials", "-o", "service-catalog", flag).Stdout
@@ -101,7 +103,7 @@ func (p platform) grantedClassAppearsInItsNamespaceAlone() {
 	}, p.classes())
 }
 
-func (p platform) bindingGivesASecret() {
+func (p *platform) bindingGivesASecret() {
 	p.Apply(instance("shop", "rbac", "serviceClassExternalName: rbac, servicePlanExternalName: service") +
 		instance("sre", "rbac", "clusterServiceClassExternalName: rbac, clusterServicePlanExternalName: service") +
 		instance("sre", "vault", "serviceClassExternalName: vault, servicePlanExternalName: service") +
@@ -115,7 +117,7 @@ func (p platform) bindingGivesASecret() {
 	p.equal("the granted Secret", files{"uri": "http://vault-service.platform.svc:8000", "authenticated": "false"}, p.Secret("sre", "vault-binding"))
 }
 
-func (p platform) bundleWaitsForItsDependency() {
+func (p *platform) bundleWaitsForItsDependency() {
 	p.Apply(instance("shop", "bundle", "serviceClassExternalName: dependency-bundle, servicePlanExternalName: default, "+
 		"parameters: {consumer: checkout, dependencies: [rbac, inventory]}") + binding("shop", "bundle", "bundle", ""))
 	p.broker.Await("the instance to say what it waits for", func() bool {
@@ -128,7 +130,7 @@ func (p platform) bundleWaitsForItsDependency() {
 	p.equal("the bundle", files{"rbac": local["uri"], "inventory": "http://inventory-service.platform.svc:8000"}, p.bundle())
 }
 
-func (p platform) secretsFollowAMove() {
+func (p *platform) secretsFollowAMove() {
 	p.Kubectl("patch", "secret/rbac-binding", "-n", "sre", "-p", `{"stringData": {"note": "ours"}}`)
 	withNote := maps.Clone(remote)
 	withNote["note"] = "ours"
@@ -143,10 +145,8 @@ func (p platform) secretsFollowAMove() {
 	p.equal("the Secret", remote, p.Secret("shop", "rbac-binding"))
 	p.equal("its UID", uid, p.field("shop", "secret/rbac-binding", ".metadata.uid"))
 
-	p.broker.Await("the other Secrets to follow", func() bool {
-		return p.Secret("sre", "rbac-binding")["uri"] == remote["uri"] && p.bundle()["rbac"] == remote["uri"]
-	})
-	p.equal("the Secret with a key of the team's", withNote, p.Secret("sre", "rbac-binding"))
+	p.awaitSecret("sre", "rbac-binding", withNote)
+	p.broker.Await("the bundle to follow", func() bool { return p.bundle()["rbac"] == remote["uri"] })
 	p.equal("the version of a Secret that is current", vault, p.field("sre", "secret/vault-binding", ".metadata.resourceVersion"))
 
 	var events string
@@ -159,7 +159,20 @@ func (p platform) secretsFollowAMove() {
 	p.equal("the transformed Secret", transformed, p.Secret("shop", "transformed-binding"))
 }
 
-func (p platform) deletingEverythingEmptiesTheStore() {
+func (p *platform) secretsFollowAMoveThatTheBrokerMissed() {
+	p.broker.Stop()
+	p.Apply(app("rbac", localRBAC))
+	p.broker = p.release.Serve()
+	p.awaitSecret("shop", "rbac-binding", local)
+}
+
+func (p *platform) secretFollowsAChangeOfPlan() {
+	// The webhook of v0.3.1 lets only an instance of a cluster class change its plan.
+	p.Kubectl("patch", "serviceinstance/rbac", "-n", "sre", "--type=merge", "-p", `{"spec": {"clusterServicePlanExternalName": "service.private"}}`)
+	p.awaitSecret("sre", "rbac-binding", files{"uri": "http://rbac-service.platform.svc:10000", "authenticated": "false", "note": "ours"})
+}
+
+func (p *platform) deletingEverythingEmptiesTheStore() {
 	stored := func() []float64 {
 		return []float64{p.broker.Metric("depbroker_instances"), p.broker.Metric("depbroker_bindings")}
 	}
@@ -171,7 +184,7 @@ func (p platform) deletingEverythingEmptiesTheStore() {
 	p.equal("classes", []string(nil), p.classes())
 }
 
-func (p platform) chartRegistersTheBroker() {
+func (p *platform) chartRegistersTheBroker() {
 	p.Kubectl("delete", "secret/depbroker-cluster-auth", "-n", "platform") // the chart makes its own
 	p.release.Upgrade(values + "clusterServiceBroker: {enabled: true}")
 	// The Service's name means nothing without pods.
@@ -180,7 +193,7 @@ func (p platform) chartRegistersTheBroker() {
 	p.equal("classes", []string{"/dependency-bundle", "/inventory", "/rbac"}, p.classes())
 }
 
-func (p platform) equal(what string, want, got any) {
+func (p *platform) equal(what string, want, got any) {
 	p.t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		p.t.Fatalf("%s (-want +got):\n%s", what, diff)
@@ -188,27 +201,34 @@ func (p platform) equal(what string, want, got any) {
 }
 
 // awaitReady takes the arguments that name objects to kubectl.
-func (p platform) awaitReady(objects ...string) {
+func (p *platform) awaitReady(objects ...string) {
 	p.t.Helper()
 	if r := p.TryKubectl(append([]string{"wait", "--for=condition=Ready", "--timeout=30s"}, objects...)...); r.Status != 0 {
 		p.t.Fatalf("%s%s", r.Stderr, p.Kubectl("get", "events", "-A", "--field-selector=type=Warning"))
 	}
 }
 
-func (p platform) field(namespace, object, path string) string {
+func (p *platform) awaitSecret(namespace, name string, want files) {
+	p.t.Helper()
+	p.broker.Await(fmt.Sprintf("Secret %s/%s to hold %v", namespace, name, want), func() bool {
+		return maps.Equal(want, p.Secret(namespace, name))
+	})
+}
+
+func (p *platform) field(namespace, object, path string) string {
 	p.t.Helper()
 	return p.Kubectl("get", object, "-n", namespace, "-o", "jsonpath={"+path+"}")
 }
 
 // classes returns each class as NAMESPACE/NAME, in order.
-func (p platform) classes() []string {
+func (p *platform) classes() []string {
 	p.t.Helper()
 	return slices.Sorted(strings.FieldsSeq(p.Kubectl("get", "clusterserviceclasses,serviceclasses", "-A",
 		"-o", "jsonpath={range .items[*]}{.metadata.namespace}/{.spec.externalName} {end}")))
 }
 
 // bundle returns the uri of each app in the bundle's Secret.
-func (p platform) bundle() files {
+func (p *platform) bundle() files {
 	p.t.Helper()
 	var config struct {
 		DependencyEndpoints struct {
