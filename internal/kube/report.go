@@ -44,7 +44,7 @@ func (c *Cluster) report(ctx context.Context) error {
 	records := map[string]*record{} // by UID
 	patience := wait.Backoff{Duration: retry, Factor: 2, Steps: 4}
 	delay := patience
-	for {
+	for ctx.Err() == nil {
 		var err error
 		if records, err = c.reportAll(ctx, records); err == nil {
 			delay = patience
@@ -53,10 +53,8 @@ func (c *Cluster) report(ctx context.Context) error {
 			c.log.Warn("an outcome could not be written to the cluster; trying again", "error", err)
 			c.awaitPublish(ctx, delay.Step())
 		}
-		if ctx.Err() != nil {
-			return nil
-		}
 	}
+	return nil
 }
 
 func (c *Cluster) awaitPublish(ctx context.Context, longest time.Duration) {
