@@ -81,7 +81,7 @@ func (s *sourceFlags) read(cmd *cobra.Command) (source.Result, error) {
 func (s *sourceFlags) load(cmd *cobra.Command) (source.Result, error) {
 	loaded, err := s.read(cmd)
 	if err == nil {
-		inspect.Log(logger(cmd), loaded)
+		new(inspect.Journal).Log(logger(cmd), loaded)
 	}
 	return loaded, err
 }

@@ -73,15 +73,22 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Log writes a line for each finding of a load that gave a catalog.
-func Log(log *slog.Logger, loaded source.Result) {
-	for _, p := range loaded.Notices {
-		log.Info("manifest notice", "problem", p.String())
+// A Journal logs the findings of loads that gave a catalog. On a cluster, any
+// object's change is a load, so it leaves out what the last one found too.
+type Journal struct{ last map[catalog.Problem]bool }
+
+// Log writes a line for each finding that is new.
+func (j *Journal) Log(log *slog.Logger, loaded source.Result) {
+	now := map[catalog.Problem]bool{}
+	each := func(problems catalog.Problems, write func(msg string, args ...any), msg string) {
+		for _, p := range problems {
+			if now[p] = true; !j.last[p] {
+				write(msg, "problem", p.String())
+			}
+		}
 	}
-	for _, p := range loaded.Warnings {
-		log.Warn("manifest warning", "problem", p.String())
-	}
-	for _, p := range loaded.HeldBack {
-		log.Error("source held back", "problem", p.String())
-	}
+	each(loaded.Notices, log.Info, "manifest notice")
+	each(loaded.Warnings, log.Warn, "manifest warning")
+	each(loaded.HeldBack, log.Error, "source held back")
+	j.last = now
 }

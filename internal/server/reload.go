@@ -31,6 +31,7 @@ type reloader struct {
 	log         *slog.Logger
 	broker      *broker.Broker
 	certificate servingCertificate
+	findings inspect.Journal
 
 	fail     func(error) // ends the process
 	onLoad   []func(map[*source.Object]source.Outcome)
@@ -76,7 +77,7 @@ func (r *reloader) announceCatalog(loaded source.Result) {
 		publish(loaded.Outcomes)
 	}
 	r.onChange()
-	inspect.Log(r.log, loaded)
+	r.findings.Log(r.log, loaded)
 	r.log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()))
 }
 

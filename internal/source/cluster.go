@@ -58,6 +58,8 @@ const (
 type Outcome struct {
 	State  State
 	Errors catalog.Problems
+	// Conflict says that the object is good, but another has its name or hostname.
+	Conflict bool
 	// App is as the catalog has it, or nil. Its scope is Namespace where its
 	// namespace is no publisher.
 	App *catalog.App
@@ -241,7 +243,7 @@ func orphanedHalves(c *catalog.Catalog, units []*unit) (orphaned []string) {
 
 // outcome reports on a unit that is one object.
 func (u *unit) outcome(c *catalog.Catalog) Outcome {
-	out := Outcome{State: Current, Errors: slices.Clone(u.why)}
+	out := Outcome{State: Current, Errors: slices.Clone(u.why), Conflict: u.conflicted}
 	for i, p := range out.Errors {
 		// A conflict names the other app, which this namespace may not know of.
 		if u.conflicted && !u.publishesAll && !strings.Contains(p.Message, u.object.place()+":") {

@@ -33,7 +33,10 @@ func (c *Cluster) InstallCRDs(paths ...string) {
 	c.tb.Helper()
 	files := "--filename=" + strings.Join(paths, ",")
 	c.Kubectl("create", files) // some are too large for the annotation that apply adds
-	c.Kubectl("wait", "--for=condition=Established", files)
+	// kubectl wait fails, and does not wait, on a CRD with no conditions yet.
+	harness.Eventually(c.tb, "established CRDs", func() bool {
+		return c.TryKubectl("wait", "--for=condition=Established", files).Status == 0
+	})
 }
 
 // CreateNamespaces makes those that don't exist yet.

@@ -61,7 +61,7 @@ func contend(t *testing.T, c *kube.Cluster) *contender {
 // On the oldest API server, which also shows that it takes the CRDs.
 func TestEveryReplicaWatchesAndOneLeads(t *testing.T) {
 	w := &watched{Cluster: cluster.Start(t, cluster.Old), t: t}
-	w.install(filepath.Join(cluster.Chart(), "crds"))
+	w.InstallCRDs(filepath.Join(cluster.Chart(), "crds"))
 	t.Setenv("KUBECONFIG", w.Kubeconfig)
 	var connections [2]*kube.Cluster
 	for i := range connections {

@@ -17,7 +17,7 @@ import (
 func TestBrokerFollowsTheClustersObjects(t *testing.T) {
 	w := &watched{Cluster: cluster.Start(t, cluster.Current), t: t}
 	w.CreateNamespaces("core", "team-a", "team-b")
-	w.install(w.sharedCRD("clowdapps"))
+	w.InstallCRDs(w.sharedCRD("clowdapps"))
 	w.release = w.Install("platform", "publishers: [platform, core]")
 	w.serve(w.release.Serve())
 
@@ -98,7 +98,7 @@ func (w *watched) followsClowder() {
 	applied := w.Kubectl(version...)
 	w.wantEvent("core", "sources", "ChangeRejected", "depbroker.dev/scope")
 
-	w.install(w.sharedCRD("clowdenvironments"), w.sharedCRD("clowdapprefs"))
+	w.InstallCRDs(w.sharedCRD("clowdenvironments"), w.sharedCRD("clowdapprefs"))
 	for _, port := range []int{9000, 9001} {
 		w.apply(fmt.Sprintf(environment, "prod", port))
 		w.wantURI("team-a", "sources/api", fmt.Sprint("http://sources-api.core.svc:", port))
@@ -123,7 +123,7 @@ func (w *watched) followsNebari() {
 	const app = `{apiVersion: reconcilers.nebari.dev/v1, kind: NebariApp, metadata: {name: lab, namespace: core},
 		spec: {hostname: lab.example.com, service: {name: hub, port: %d}}}`
 	for _, doomed := range []string{"crd/nebariapps.reconcilers.nebari.dev", "nebariapp/lab"} {
-		w.install(w.sharedCRD("nebariapps"))
+		w.InstallCRDs(w.sharedCRD("nebariapps"))
 		for _, port := range []int{80, 81} {
 			w.apply(fmt.Sprintf(app, port))
 			w.wantURI("team-a", "lab/service", fmt.Sprint("http://hub.core.svc:", port))
@@ -237,7 +237,7 @@ func (w *watched) missesItsCRD() {
 	w.wantLog("the CRD is not installed")
 	w.wantProbe(http.StatusServiceUnavailable)
 	w.client("team-a").Do(http.MethodGet, "/v2/catalog", nil).Want(http.StatusServiceUnavailable)
-	w.install(filepath.Join(cluster.Chart(), "crds", "depbroker.dev_catalogpolicies.yaml"))
+	w.InstallCRDs(filepath.Join(cluster.Chart(), "crds", "depbroker.dev_catalogpolicies.yaml"))
 	w.broker.AwaitReady()
 	w.wantPlans("team-a", "rbac/api", "vault/api")
 }

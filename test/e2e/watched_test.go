@@ -45,17 +45,6 @@ func (w *watched) sharedCRD(plural string) string {
 	return need.Shared(w.t, "specs/crds/"+plural+".yaml")
 }
 
-// install tries again, because kubectl wait fails on a CRD with no conditions yet.
-func (w *watched) install(crds ...string) {
-	w.t.Helper()
-	files := "--filename=" + strings.Join(crds, ",")
-	w.Kubectl("create", files)
-	w.await("established CRDs", func() (any, bool) {
-		got := w.TryKubectl("wait", "--for=condition=Established", files)
-		return got, got.Status == 0
-	})
-}
-
 // apply takes YAML that begins with a brace, which kubectl would read as JSON.
 func (w *watched) apply(yaml string, flags ...string) {
 	w.t.Helper()

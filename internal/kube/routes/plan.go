@@ -1,7 +1,6 @@
 package routes
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -76,7 +75,7 @@ func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome, o
 		return p
 	}
 	_, routed, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "routing")
-	if outranked || slices.ContainsFunc(outcome.Errors, isLoss) {
+	if outranked || outcome.Conflict {
 		if routed {
 			p.fail("Conflict", "another app has this App's name or hostname, so it has no routes; see the condition Ready")
 		}
@@ -87,10 +86,4 @@ func planWithoutApp(object *unstructured.Unstructured, outcome source.Outcome, o
 		p.set(routesApplied, metav1.ConditionUnknown, "NoGoodVersion", "the App has errors, so any routes that it has stay as they are; see the condition Ready")
 	}
 	return p
-}
-
-// isLoss tells a name or hostname that another app has from one that is misspelt.
-func isLoss(p catalog.Problem) bool {
-	return (p.Field == "metadata.name" || strings.HasSuffix(p.Field, "hostname")) &&
-		(strings.Contains(p.Message, "already") || strings.Contains(p.Message, "in use by another app"))
 }

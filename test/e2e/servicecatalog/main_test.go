@@ -62,7 +62,7 @@ func isolate(t *testing.T, test func(t *testing.T, program string)) {
 	// Nothing can be downloaded inside. Unoptimised code builds sooner.
 	program := filepath.Join(t.TempDir(), "service-catalog")
 	run(t, "go", "-C", need.Root(), "mod", "download")
-	run(t, "env", "CGO_ENABLED=0", "go", "-C", filepath.Join(need.Root(), "tools", "servicecatalog"), "build", "-o", program,
+	run(t, "env", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false", "go", "-C", filepath.Join(need.Root(), "tools", "servicecatalog"), "build", "-o", program,
 		"-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", "github.com/kubernetes-sigs/service-catalog/cmd/service-catalog")
 
 	t.Setenv(programVariable, program)
