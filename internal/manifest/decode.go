@@ -25,6 +25,7 @@ type decoder struct {
 	node     *yaml.Node
 	template *template // nil outside a Template
 	strict   bool      // for our own kinds: an unknown field is an error
+	live     bool      // it comes from an API server
 
 	blank []string // the fields written as null or ""
 	// anyEnvironment says that the environment's name was left to a parameter.

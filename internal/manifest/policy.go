@@ -45,7 +45,11 @@ func readPolicy(d *decoder, into *Set) {
 	}
 	d.Errors = append(d.Errors, d.fresh(policy.Validate())...)
 	if d.Errors == nil && spec.Whitelist == nil && spec.Blacklist == nil && spec.Grant == nil {
-		d.warnf("spec", "has no whitelist, blacklist or grant, so the policy does nothing")
+		if d.live { // kubectl apply deletes a field that is left blank
+			d.failf("spec", "has no whitelist, blacklist or grant; write whitelist: [] to let nothing through")
+		} else {
+			d.warnf("spec", "has no whitelist, blacklist or grant, so the policy does nothing")
+		}
 	}
 	if d.Errors == nil && meta.Namespace != "" && spec.Namespaces == nil {
 		d.warnf("metadata.namespace", "is ignored, so this policy shapes the shared catalog; remove it, or set spec.namespaces")

@@ -186,7 +186,7 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 	case known && is.apiVersion == k.apiVersion:
 		d := &decoder{
 			Object: &Object{Origin: r.origin(n.Line, object), lines: map[string]int{}},
-			kind:   is.kind, node: n, template: t, strict: ours,
+			kind:   is.kind, node: n, template: t, strict: ours, live: r.live,
 		}
 		k.read(d, r.set)
 		r.problems += len(d.Errors)

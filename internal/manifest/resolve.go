@@ -89,6 +89,22 @@ func (d *decoder) refuseAnnotations(meta metadata) {
 // Namespace returns the namespace that the manifest names, or "".
 func (a *App) Namespace() string { return a.app.Namespace }
 
+// Blocked reports whether a needs ports that env cannot give, with an error.
+func (a *App) Blocked(env *Environment) (catalog.Problem, bool) {
+	if a.deployments == nil || !env.Unreadable {
+		return catalog.Problem{}, false
+	}
+	return a.Problemf("spec.envName", "the ClowdEnvironment %s has errors, so this app's ports are not known", env.Name), true
+}
+
+// AppName is the object's own name, but for a labelled Service.
+func (a *App) AppName() string { return a.app.Name }
+
+// MayBeKeptBack reports whether a's scope is narrower than Cluster, or in doubt.
+func (a *App) MayBeKeptBack() bool {
+	return a.app.Scope != "" && a.app.Scope != catalog.ScopeCluster || a.failed("metadata.annotations")
+}
+
 // IsRemote reports whether the manifest declares an app in another cluster.
 func (a *App) IsRemote() bool { return a.app.Remote != nil }
 
@@ -107,8 +123,8 @@ func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Finding
 	found.Add(a.Findings)
 	app := a.app
 	app.Namespace = namespace
-	if a.deployments != nil && env.Unreadable {
-		found.Errors = append(found.Errors, a.Problemf("spec.envName", "the ClowdEnvironment %s has errors, so this app's ports are not known", env.Name))
+	if problem, blocked := a.Blocked(env); blocked {
+		found.Errors = append(found.Errors, problem)
 	} else if a.deployments != nil {
 		app.Deployments = a.deployments(env, &found)
 	}

@@ -31,7 +31,7 @@ type reloader struct {
 	log         *slog.Logger
 	broker      *broker.Broker
 	certificate servingCertificate
-	findings inspect.Journal
+	findings    inspect.Journal
 
 	fail     func(error) // ends the process
 	onLoad   []func(map[*source.Object]source.Outcome)

@@ -42,14 +42,17 @@ func (e entry) object() *Object {
 func (e entry) private() bool { return e.app.Scope == catalog.ScopeNamespace }
 
 // The catalog blames the later of two apps for a conflict. This order makes that
-// the one that changed, so no edit takes another's app out of service. Only a
-// team's private app gives way to the operator. The cluster's objects come after
-// the files, and among them the older keeps a name, so that all replicas agree.
+// the one that changed, so no edit takes an equal's app out of service. Private
+// apps give way to the operator, and a cluster's objects to the files. Among
+// objects that are all new, as at a start, the older comes first.
 const (
 	rankPublishedInService = iota
 	rankOperators
 	rankPrivateInService
 	rankPublished
+	rankPublishedObjectInService
+	rankPublishedObject
+	rankPrivateObjectInService
 	rankPrivate
 )
 
@@ -57,16 +60,19 @@ func (l *load) rank(e entry) int {
 	if e.unit == nil {
 		return rankOperators
 	}
-	switch inService := e.object() == nil && l.last.claims[e.claim()]; {
-	case inService && e.private():
-		return rankPrivateInService
-	case inService:
-		return rankPublishedInService
+	inService, isNew := rankPublishedInService, rankPublished
+	switch {
+	case e.object() != nil && e.private():
+		inService, isNew = rankPrivateObjectInService, rankPrivate
+	case e.object() != nil:
+		inService, isNew = rankPublishedObjectInService, rankPublishedObject
 	case e.private():
-		return rankPrivate
-	default:
-		return rankPublished
+		inService, isNew = rankPrivateInService, rankPrivate
 	}
+	if l.last.claims[e.claim()] {
+		return inService
+	}
+	return isNew
 }
 
 func (l *load) entries(units []*unit) (all []entry) {
@@ -157,11 +163,11 @@ func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*ca
 			withheld[name] = true
 		}
 	}
-	for _, name := range orphanedHalves(c, units) {
+	for _, name := range l.reserved(c, entries, units) {
 		withheld[name] = true
 	}
 	for _, e := range entries {
-		if e.unit != nil && e.object() == nil {
+		if e.unit != nil && (e.private() || !withheld[e.app.Name]) {
 			l.next.claims[e.claim()] = true
 		}
 	}

@@ -65,21 +65,11 @@ type Outcome struct {
 	App *catalog.App
 }
 
-// byAge puts the older object first. An API server counts in whole seconds, so
-// within one, the object that is in service is taken to be the older.
-func (l *load) byAge(objects []*Object) []*Object {
-	newcomer := func(o *Object) int {
-		if l.last.units[o.UID] != nil || l.last.environments[o.UID] != nil {
-			return 0
-		}
-		return 1
+func byAge(a, b *Object) int {
+	if order := a.Created.Compare(b.Created); order != 0 {
+		return order
 	}
-	return slices.SortedFunc(slices.Values(objects), func(a, b *Object) int {
-		if order := a.Created.Compare(b.Created); order != 0 {
-			return order
-		}
-		return cmp.Or(newcomer(a)-newcomer(b), cmp.Compare(a.String(), b.String()))
-	})
+	return cmp.Compare(a.String(), b.String())
 }
 
 func (l *load) record(o *Object, state State, errors catalog.Problems) {
@@ -161,84 +151,36 @@ func (l *load) clusterEnvironment(objects []*Object) {
 }
 
 func (l *load) clusterUnits(objects []*Object) (units []*unit) {
+	published := map[string]bool{}
+	for _, app := range l.operators.apps {
+		published[app.Name] = published[app.Name] || app.Scope != catalog.ScopeNamespace
+	}
 	for _, o := range objects {
 		if o.Kind == manifest.PolicyKind || o.Kind == manifest.EnvironmentKind {
 			continue
 		}
 		u := &unit{id: o.UID, key: o.String(), object: o, apps: o.set.Apps, Findings: o.set.Findings, namespace: o.Namespace}
 		u.publishesAll = names.MatchAny(l.options.Publishers, o.Namespace)
+		if name, local := u.declares(); u.publishesAll && local {
+			published[name] = true
+		}
 		units = append(units, u)
+	}
+	// The broker's namespace may hold any app's remote half, publisher or not.
+	for _, u := range units {
+		if name, local := u.declares(); u.namespace == l.options.Namespace && !local && published[name] {
+			u.publishesAll = true
+		}
 	}
 	return units
 }
 
-// joinServices makes one app of the Services that name it in one namespace. The
-// oldest gives its labels and description, and the narrowest its scope.
-func joinServices(entries []entry) []entry {
-	joined := make([]entry, 0, len(entries))
-	first := map[claim]int{}
-	for _, e := range entries {
-		if e.object() != nil && e.object().Kind == "Service" {
-			key := claim{namespace: e.app.Namespace, name: e.app.Name}
-			if i, found := first[key]; found {
-				app := new(*joined[i].app)
-				app.Deployments = slices.Concat(app.Deployments, e.app.Deployments)
-				if e.private() || e.app.Scope == catalog.ScopeGranted && !joined[i].private() {
-					app.Scope = e.app.Scope
-				}
-				joined[i].app = app
-				continue
-			}
-			first[key] = len(joined)
-		}
-		joined = append(joined, e)
+// declares gives the name of the app in a unit that is one object.
+func (u *unit) declares() (name string, local bool) {
+	if len(u.apps) == 0 {
+		return "", false
 	}
-	return joined
-}
-
-// strayHalves finds the pairs in which one publisher's remote app would take the
-// consumers of another's local one, or the reverse. It blames the later.
-func (l *load) strayHalves(entries []entry) (problems catalog.Problems) {
-	first := map[claim]entry{}
-	for _, e := range entries {
-		half := claim{name: e.app.Name, remote: e.app.Remote != nil}
-		if _, repeated := first[half]; repeated || e.private() {
-			continue
-		}
-		other, paired := first[claim{name: half.name, remote: !half.remote}]
-		remote := other
-		if half.remote {
-			remote = e
-		}
-		if paired && remote.object() != nil && e.app.Namespace != other.app.Namespace && remote.app.Namespace != l.options.Namespace {
-			problems.Addf(e.app.Origin, "metadata.name",
-				"the name %q is already taken by %s; a remote half counts only from its local half's namespace, or the broker's", e.app.Name, other.app.Origin)
-			continue
-		}
-		first[half] = e
-	}
-	return problems
-}
-
-// orphanedHalves names the apps whose local half is an object with no good
-// version, as after a restart, and whose remote half came later. Alone, that
-// half would take every consumer before its time.
-func orphanedHalves(c *catalog.Catalog, units []*unit) (orphaned []string) {
-	broken := map[string]bool{}
-	for _, u := range units {
-		if u.object == nil || !u.publishesAll {
-			continue
-		}
-		o := c.Offering("", u.object.Name)
-		switch {
-		case o == nil || o.Local != nil:
-		case u.held && !u.fellBack:
-			broken[o.Name] = broken[o.Name] || len(u.apps) == 1 && !u.apps[0].IsRemote()
-		case broken[o.Name] && len(u.offer.apps) == 1 && u.offer.apps[0].Origin == o.Remote.Origin:
-			orphaned = append(orphaned, o.Name)
-		}
-	}
-	return orphaned
+	return u.apps[0].AppName(), !u.apps[0].IsRemote()
 }
 
 // outcome reports on a unit that is one object.
@@ -261,7 +203,7 @@ func (u *unit) outcome(c *catalog.Catalog) Outcome {
 	case out.App == nil:
 		out.State = Nothing
 		if !u.held {
-			out.Errors.Addf(u.offer.apps[0].Origin, "metadata.name", "the other half of this app has errors, and no good version")
+			out.Errors.Addf(u.offer.apps[0].Origin, "metadata.name", "another object with this name has errors and no good version, so the name is in no catalog")
 		}
 	case u.held:
 		out.State = LastGood
@@ -287,4 +229,4 @@ func inCatalog(c *catalog.Catalog, app *catalog.App) *catalog.App {
 	return nil
 }
 
-func isService(app *catalog.App) bool { return strings.HasPrefix(app.Origin.Object, "Service ") }
+func isService(app *catalog.App) bool { return strings.HasPrefix(app.Origin.Object, serviceKind+" ") }

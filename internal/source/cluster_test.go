@@ -102,6 +102,47 @@ func TestBadObjectKeepsItsLastGoodVersion(t *testing.T) {
 	apply(t, l, "", []State{Nothing}, bad)
 }
 
+func TestEditOfAnOlderObjectTakesNoHostname(t *testing.T) {
+	const routed = local + ", routing: {hostname: h.example}"
+	for _, namespace := range []string{"pub-", "team-"} {
+		l, shop := clusterLoader(t, ""), live(2, "App "+namespace+"a/shop", routed)
+		var before string
+		l.Apply([]*Object{live(1, "App "+namespace+"b/old", local), shop}, func(r Result, _ error) { before = summary(r) })
+		apply(t, l, before, []State{LastGood, Current}, live(1, "App "+namespace+"b/old", routed), shop)
+	}
+}
+
+func TestBrokenObjectKeepsItsNameFromOthers(t *testing.T) {
+	const label, typo = "labels: {depbroker.dev/app: rbac}", "annotations: {depbroker.dev/scop: Granted}"
+	service := live(2, "Service pub-a/admin", "ports: [{port: 1}]", label, typo)
+	for name, objects := range map[string][]*Object{
+		"a younger claim":      {live(1, "App pub-a/rbac", "scop: x"), live(2, "App pub-b/rbac", local)},
+		"an older remote half": {live(2, "App pub-a/rbac", "scop: x"), live(1, "App broker/rbac", remoteHalf)},
+		"a Service's remote":   {service, live(3, "App broker/rbac", remoteHalf)},
+		"a sibling Service":    {service, live(1, "Service pub-a/api", "ports: [{port: 1}]", label)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := clusterLoader(t, "")
+			apply(t, l, "", []State{Nothing, Nothing}, objects...)
+			alone := objects[1].Namespace + "/rbac:Cluster"
+			apply(t, l, alone, []State{Current}, objects[1])
+			apply(t, l, alone, []State{Nothing, Current}, objects...) // but what is in service stays
+		})
+	}
+}
+
+func TestBrokersNamespaceHoldsRemoteHalvesWithoutPublishing(t *testing.T) {
+	l := clusterLoader(t, "")
+	l.options.Publishers = []string{"pub-*"}
+	apply(t, l, "broker/other:Namespace pub-a/rbac:Cluster broker/rbac:Cluster", []State{Current, Current, Current},
+		live(1, "App pub-a/rbac", local), live(2, "App broker/rbac", remoteHalf), live(2, "App broker/other", remoteHalf))
+}
+
+func TestBadEnvironmentHoldsBackOnlyClowdersApps(t *testing.T) {
+	l := clusterLoader(t, app("a")+"---\n{apiVersion: cloud.redhat.com/v1alpha1, kind: ClowdApp, metadata: {name: c}, spec: {}}")
+	apply(t, l, "ops/a:Cluster", []State{Nothing}, live(1, "ClowdEnvironment /prod", "providers: {web: {port: x}}"))
+}
+
 func TestConflictTellsNoTeamOfAHiddenApp(t *testing.T) {
 	const routed = local + ", routing: {hostname: h.example}"
 	squatter := live(1, "App lab/mine", routed)
@@ -133,6 +174,7 @@ func TestBadPolicyNeverWidensOrEmpties(t *testing.T) {
 	check("namespaces: [L_B], blacklist: [rbac]", Nothing, "503 503 503")
 	check("namespace: [lab], blacklist: [rbac]", Nothing, "503 503 503")
 	check("namespaces: [lab], blacklist: [rbac]", Current, "true false true")
+	check("namespaces: [lab]", LastGood, "true false true")
 	check("namespaces: [], blaklist: [rbac]", LastGood, "true false true")
 }
 

@@ -42,7 +42,7 @@ func run(options Options, last memory, files *reading, objects []*Object) *load 
 		result: Result{Outcomes: make(map[*Object]Outcome, len(objects))},
 	}
 	l.Add(files.Findings)
-	objects = l.byAge(objects)
+	objects = slices.SortedFunc(slices.Values(objects), byAge)
 
 	var found manifest.Findings
 	l.env, found = files.operators.Environment(options.Environment)
@@ -62,7 +62,15 @@ func run(options Options, last memory, files *reading, objects []*Object) *load 
 func (l *load) addOperators(set *manifest.Set) {
 	guess := cmp.Or(l.env.TargetNamespace, "default")
 	var homeless []*manifest.App
-	r := l.resolve(set.Apps, "", func(a *manifest.App, _ *manifest.Findings) string {
+	// A bad object in the cluster is not the operator's error, to fail the load.
+	apps := slices.DeleteFunc(slices.Clone(set.Apps), func(a *manifest.App) bool {
+		problem, blocked := a.Blocked(l.env)
+		if blocked {
+			l.result.HeldBack = append(l.result.HeldBack, problem)
+		}
+		return blocked
+	})
+	r := l.resolve(apps, "", func(a *manifest.App, _ *manifest.Findings) string {
 		namespace := cmp.Or(a.Namespace(), l.options.DefaultNamespace)
 		if namespace == "" {
 			homeless = append(homeless, a)
@@ -110,7 +118,7 @@ func (l *load) finish(units []*unit) {
 		if l.skipped > 0 && len(c.Offerings()) == 0 {
 			l.Warnings.Addf(catalog.Origin{}, "", "every app was skipped, because none is for the environment %q; check --environment", l.env.Name)
 		}
-		l.result.Catalog = c
+		l.result.Catalog, l.next.catalog = c, c
 		l.Warnings = slices.Concat(l.Warnings, l.locate(c.Warnings()), l.portWarnings(units), l.result.Policies.Warnings(c))
 	}
 	l.result.Warnings, l.result.Notices = inFileOrder(l.Warnings), inFileOrder(l.Notices)

@@ -82,8 +82,9 @@ type Loader struct {
 
 // memory is what one good load leaves for the next.
 type memory struct {
-	files  *reading
-	claims map[claim]bool // of the Sources' apps in service
+	files   *reading
+	catalog *catalog.Catalog
+	claims  map[claim]bool // of the units' apps in service
 
 	// The last good version of each Source and object.
 	units        map[string][]*manifest.App
