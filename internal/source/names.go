@@ -79,7 +79,7 @@ func (l *load) reserved(c *catalog.Catalog, entries []entry, units []*unit) (res
 		younger := object != nil && byAge(object, u.object) > 0
 		otherHalf := holder.Remote != nil && (object == nil || holder.Namespace == u.namespace || holder.Namespace == l.options.Namespace)
 		sibling := object != nil && object.Kind == serviceKind && u.object.Kind == serviceKind && holder.Namespace == u.namespace
-		if younger || otherHalf || sibling && u.apps[0].MayBeKeptBack() {
+		if sibling && u.apps[0].MayBeKeptBack() || !sibling && (younger || otherHalf) {
 			reserved = append(reserved, name)
 		}
 	}

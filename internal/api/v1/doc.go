@@ -10,4 +10,4 @@
 // +kubebuilder:validation:Optional
 package v1
 
-//go:generate go tool -modfile=../../../tools/go.mod controller-gen crd paths=. output:crd:dir=../../../charts/depbroker/crds
+//go:generate go tool -modfile=../../../tools/controllergen/go.mod controller-gen crd paths=. output:crd:dir=../../../charts/depbroker/crds
