@@ -3,7 +3,6 @@ package broker
 import (
 	"bytes"
 	"context"
-	"errors"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/internal/store"
@@ -29,9 +28,6 @@ func (b *Broker) Redeliver(ctx context.Context, ref BindingRef, deliver func(las
 	at := store.Ref{Key: store.Key{Base: ref.Namespace, Instance: ref.InstanceID}, Binding: ref.BindingID}
 	if ref.Shared {
 		at.Base = ""
-	}
-	if errors.Join(checkID("", at.Instance), checkID("", at.Binding)) != nil {
-		return nil
 	}
 	s, err := b.store.Get(ctx, at)
 	if err != nil || s.Binding == nil || s.Instance.Namespace != ref.Namespace || current.Catalog.OfferingID(s.Instance.App) != ref.ServiceID {
