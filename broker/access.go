@@ -21,10 +21,13 @@ func (b *Broker) authenticate(r *request) error {
 	if !given {
 		return errCredentials.because("no credentials")
 	}
-	if _, valid := b.key.Verify(user, password); !valid {
+	issued, valid := b.key.Verify(user, password)
+	if !valid {
 		return errCredentials.because("wrong user name or password")
 	}
-	r.user = user
+	if r.user = user; b.cutoffs.Revoked(user, issued) {
+		return errCredentials.because("the password has been revoked")
+	}
 	return nil
 }
 

@@ -46,16 +46,19 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// A Broker answers OSB requests, /healthz, /readyz and /metrics.
+// A Broker answers OSB requests, /healthz, /readyz and /metrics, and for the
+// admin /admin/v1 and /console/.
 type Broker struct {
 	store       store.Store
 	key         auth.Key
+	cutoffs     auth.Cutoffs
 	reviewToken func(context.Context, string) (string, error)
 	log         *slog.Logger
 	metrics     *metrics
 	router      *mux.Router
 
-	current atomic.Pointer[snapshot.Snapshot] // nil until there is a catalog
+	current  atomic.Pointer[snapshot.Snapshot] // nil until there is a catalog
+	problems atomic.Pointer[catalog.Problems]
 
 	updating sync.Mutex // held while the next snapshot is made
 	ca       bindings.CA
@@ -87,7 +90,12 @@ func (b *Broker) start(ctx context.Context, config Config) error {
 		b.log.InfoContext(ctx, "made a new key, from which all passwords derive", "file", path)
 	}
 	b.key, b.reviewToken = key, config.ReviewToken
-	b.metrics = newMetrics(b.store)
+	cutoffs, err := b.store.Revocations(ctx)
+	if err != nil {
+		return err
+	}
+	b.cutoffs.Add(cutoffs)
+	b.metrics = newMetrics(recordCollector{b.store}, &healthCollector{platform: b.platform})
 	b.router = b.routes()
 	if config.Catalog == nil {
 		return nil
@@ -125,6 +133,7 @@ func (b *Broker) SetCA(pem []byte) error {
 	b.updating.Lock()
 	defer b.updating.Unlock()
 	b.ca.PEM = string(bundle.PEM)
+	b.metrics.expiry.WithLabelValues("ca").Set(float64(bundle.Expires.Unix()))
 	if old := b.current.Load(); old != nil {
 		next := *old
 		next.CA = b.ca
@@ -134,13 +143,20 @@ func (b *Broker) SetCA(pem []byte) error {
 }
 
 // Report tells the broker the errors of the last attempt to load its inputs, or
-// with nil that there were none. It shows them to operators.
+// with nil that there were none. The console and the metrics show them.
 func (b *Broker) Report(problems catalog.Problems) {
+	b.problems.Store(&problems)
 	if len(problems) == 0 {
 		b.metrics.reloadSuccess.Set(1)
 	} else {
 		b.metrics.reloadSuccess.Set(0)
 	}
+}
+
+// ReportCertificate tells the broker when the certificate that it is served with
+// expires, for its metrics.
+func (b *Broker) ReportCertificate(expires time.Time) {
+	b.metrics.expiry.WithLabelValues("serving").Set(float64(expires.Unix()))
 }
 
 // Password issues a password for a user: a namespace's name, "_cluster" for the

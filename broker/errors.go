@@ -11,9 +11,10 @@ import (
 
 // A failure is an error that carries its status.
 type failure struct {
-	status int
-	body   osb.Error
-	reason string // for the log alone, where there is more than the caller may know
+	status   int
+	body     osb.Error
+	reason   string // for the log alone, where there is more than the caller may know
+	unlisted bool   // the plan is not in the caller's catalog
 }
 
 func (f *failure) Error() string { return f.body.Description }
@@ -51,6 +52,7 @@ func failureOf(err error) *failure {
 	}
 	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok {
 		f := badRequest("%s", refusal.Description).because(refusal.Reason)
+		f.unlisted = refusal.Reason != ""
 		if refusal.Waiting {
 			f.body.Code = osb.MissingDependencies
 		}
@@ -60,6 +62,27 @@ func failureOf(err error) *failure {
 		return f
 	}
 	return errNoStore.because(err.Error())
+}
+
+// refusalCauses are the values of the label of depbroker_refusals_total. Anyone
+// can read it, so it too must not tell a hidden plan from an unknown one.
+var refusalCauses = []string{"credentials", "forbidden", "not_in_catalog", "conflict", "not_found", "invalid"}
+
+func (f *failure) cause() string {
+	switch {
+	case f.unlisted:
+		return "not_in_catalog"
+	case f.status == http.StatusUnauthorized:
+		return "credentials"
+	case f.status == http.StatusForbidden:
+		return "forbidden"
+	case f.status == http.StatusConflict:
+		return "conflict"
+	case f.status == http.StatusNotFound:
+		return "not_found"
+	default:
+		return "invalid"
+	}
 }
 
 func (f *failure) write(w http.ResponseWriter) {

@@ -52,10 +52,12 @@ func (r *request) configure(in *store.Instance, body osb.Request) error {
 	view := r.view(in)
 	if body.PlanID != "" {
 		plan, err := r.snapshot.Plan(view, body.ServiceID, body.PlanID)
+		if plan.Offering != nil {
+			in.App, in.Plan = plan.Offering.Name, plan.Name
+		}
 		if err != nil {
 			return err
 		}
-		in.App, in.Plan = plan.Offering.Name, plan.Name
 	}
 	if r.Method == http.MethodPut || !osb.IsEmpty(body.Parameters) {
 		parameters, err := osb.SchemasOf(in.App).Instance.Parse(body.Parameters)
@@ -65,7 +67,7 @@ func (r *request) configure(in *store.Instance, body osb.Request) error {
 		in.Parameters = parameters
 	}
 	if body.Context != nil && body.Context.InstanceName != "" {
-		in.Name = clip(body.Context.InstanceName)
+		in.Name = clip(body.Context.InstanceName, maxIDBytes)
 	}
 	return snapshot.Check(view, in)
 }

@@ -19,24 +19,32 @@ import (
 type metrics struct {
 	registry      *prometheus.Registry
 	requests      *prometheus.CounterVec
+	refusals      *prometheus.CounterVec
+	expiry        *prometheus.GaugeVec
 	latency       *prometheus.HistogramVec
 	reloadSuccess prometheus.Gauge
 	reloadTime    prometheus.Gauge
 }
 
-func newMetrics(records store.Store) *metrics {
+func newMetrics(counts ...prometheus.Collector) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		recordCollector{records},
 	)
+	registry.MustRegister(counts...)
 	factory := promauto.With(registry)
 	m := &metrics{
 		registry: registry,
 		requests: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "depbroker_requests_total", Help: "Requests answered, by operation and HTTP status.",
 		}, []string{"operation", "status"}),
+		refusals: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "depbroker_refusals_total", Help: "Requests refused, by cause.",
+		}, []string{"cause"}),
+		expiry: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "depbroker_certificate_expiry_timestamp_seconds", Help: "When the CA, or the serving certificate, expires.",
+		}, []string{"certificate"}),
 		latency: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "depbroker_request_duration_seconds", Help: "Time taken to answer a request, by operation.",
 			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10},
@@ -49,6 +57,9 @@ func newMetrics(records store.Store) *metrics {
 		}),
 	}
 	m.reloadSuccess.Set(1)
+	for _, cause := range refusalCauses {
+		m.refusals.WithLabelValues(cause) // so that a rate sees the first
+	}
 	return m
 }
 

@@ -19,6 +19,7 @@ type request struct {
 	body     []byte
 	snapshot *snapshot.Snapshot
 	instance *store.Instance // what the request is about, for the log
+	changed  string          // what it did to the store, if anything
 	gone     *failure        // why a binding has only the credentials last delivered
 }
 
@@ -68,6 +69,9 @@ func (b *Broker) operation(name string, handle handler) http.Handler {
 			writeJSON(w, answer.status, answer.body)
 		}
 		observe(answer.status, time.Since(start))
+		if failed != nil && isRefusal(failed.status) {
+			b.metrics.refusals.WithLabelValues(failed.cause()).Inc()
+		}
 	})
 }
 
@@ -85,8 +89,10 @@ func (b *Broker) change(r *request, decide func(*store.State) (reply, error)) (a
 		if s.Instance != nil {
 			r.instance = s.Instance
 		}
+		before := s
 		var refusal error
 		answer, refusal = decide(&s)
+		r.changed = whatChanged(before, s)
 		return s, refusal
 	})
 	return answer, err

@@ -40,6 +40,7 @@ func (b *Broker) Redeliver(ctx context.Context, ref BindingRef, deliver func(las
 	if err := deliver(s.Binding.Delivered, today); err != nil {
 		return err
 	}
+	b.logRedelivery(ctx, at, s.Instance)
 	return b.store.Update(ctx, at, func(now store.State) (store.State, error) {
 		// A bind that came in between has delivered something newer.
 		if now.Binding != nil && bytes.Equal(now.Binding.Delivered.Credentials, s.Binding.Delivered.Credentials) {

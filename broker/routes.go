@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/gorilla/mux"
+
+	"github.com/depbroker/depbroker/internal/admin"
+	"github.com/depbroker/depbroker/internal/console"
 )
 
 func (b *Broker) routes() *mux.Router {
@@ -31,6 +34,8 @@ func (b *Broker) routes() *mux.Router {
 		route(http.MethodDelete, binding, "unbind", b.unbind)
 		route(http.MethodGet, binding+"/last_operation", "binding_last_operation", b.bindingOperation)
 	}
+	router.PathPrefix("/admin/").Handler(b.operation("admin", b.forAdmin(admin.New(b.platform, b.revoke))))
+	router.Path("/console{page:(?:/.*)?}").Handler(b.operation("console", b.forAdmin(console.New(b.platform))))
 	router.Path("/healthz").Methods(http.MethodGet, http.MethodHead).HandlerFunc(healthy)
 	router.Path("/readyz").Methods(http.MethodGet, http.MethodHead).HandlerFunc(b.ready)
 	router.Path("/metrics").Methods(http.MethodGet).Handler(b.metrics.handler())

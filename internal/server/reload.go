@@ -96,6 +96,7 @@ func (r *reloader) useCA(ca certs.Bundle) error {
 
 func (r *reloader) useCertificate(pair tls.Certificate) error {
 	r.certificate.Store(&pair)
+	r.broker.ReportCertificate(pair.Leaf.NotAfter)
 	r.report(certificateInput, nil)
 	r.log.Info("serving certificate loaded", "expires", pair.Leaf.NotAfter)
 	return nil

@@ -51,11 +51,13 @@ func Available(view filters.View) error {
 	return nil
 }
 
-// Plan finds the plan that a request's ids stand for, if view allows it.
+// Plan finds the plan that a request's ids stand for, if view allows it. A
+// hidden plan comes back with its refusal, for the log.
 func (s *Snapshot) Plan(view filters.View, serviceID, planID string) (catalog.Plan, error) {
 	if err := Available(view); err != nil {
 		return catalog.Plan{}, err
 	}
+	var found catalog.Plan
 	reason := "no such plan"
 	if o := view.Offering(s.Catalog.Name(serviceID)); o != nil {
 		for _, p := range o.Plans {
@@ -66,10 +68,10 @@ func (s *Snapshot) Plan(view filters.View, serviceID, planID string) (catalog.Pl
 			if decision.Allowed() {
 				return p, nil
 			}
-			reason = hidden(p, decision)
+			found, reason = p, hidden(p, decision)
 		}
 	}
-	return catalog.Plan{}, &Refusal{
+	return found, &Refusal{
 		Description: fmt.Sprintf("this catalog has no plan %.255q under the offering %.255q; fetch the catalog again, or ask the platform team for access", planID, serviceID),
 		Reason:      reason,
 	}

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/internal/osb"
@@ -19,6 +20,18 @@ type Store interface {
 	// atomic step. It returns once the state that change saw, and the one that
 	// it made, are on disk. An error from change is returned, and stores nothing.
 	Update(ctx context.Context, ref Ref, change Change) error
+
+	// Page returns up to limit records from a key on, and the key of the next
+	// one, if there is one. The order is the store's own, and the zero Key is
+	// before all others.
+	Page(ctx context.Context, from Key, limit int) (page []Record, next *Key, err error)
+
+	// Revoke ends the passwords that user was issued up to cutoff. An earlier
+	// cut-off than the one stored changes nothing.
+	Revoke(ctx context.Context, user string, cutoff time.Time) error
+
+	// Revocations returns the cut-off of each user that has one.
+	Revocations(ctx context.Context) (map[string]time.Time, error)
 
 	// Count returns the number of instances and bindings.
 	Count(ctx context.Context) (Count, error)

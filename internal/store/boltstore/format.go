@@ -8,17 +8,19 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strconv"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// Format 1 has two buckets:
+// Format 1 has three buckets:
 //
 //	meta     "format" → "1", "seed" → the seed of ids
 //	records  base 0x00 instance 0xff          → store.Instance
 //	         base 0x00 instance 0xff binding  → store.Binding
+//	revocations  user → the cut-off, as a JSON time
 //
 // Ids are UTF-8, which never has 0xff, so an instance's bindings directly follow
 // it. A record is the CRC-32C of its key and JSON, then the JSON: bbolt itself
@@ -26,17 +28,20 @@ import (
 const format = 1
 
 var (
-	metaBucket    = []byte("meta")
-	recordsBucket = []byte("records")
-	formatKey     = []byte("format")
-	seedKey       = []byte("seed")
+	metaBucket        = []byte("meta")
+	recordsBucket     = []byte("records")
+	revocationsBucket = []byte("revocations")
+	formatKey         = []byte("format")
+	seedKey           = []byte("seed")
 )
 
 var errDamaged = errors.New("the store is damaged")
 
 func writeFormat(tx *bolt.Tx) error {
-	if _, err := tx.CreateBucket(recordsBucket); err != nil {
-		return err
+	for _, name := range [][]byte{recordsBucket, revocationsBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
 	}
 	meta, err := tx.CreateBucket(metaBucket)
 	if err != nil {
@@ -53,7 +58,7 @@ func checkFormat(tx *bolt.Tx) error {
 	switch {
 	case found > format:
 		return fmt.Errorf("the store has format %d, and this build reads up to %d; run a newer depbroker", found, format)
-	case found != format || tx.Bucket(recordsBucket) == nil:
+	case found != format || tx.Bucket(recordsBucket) == nil || tx.Bucket(revocationsBucket) == nil:
 		return fmt.Errorf("%w, or is not depbroker's: it has no format version", errDamaged)
 	}
 	return nil
@@ -77,7 +82,9 @@ func checksum(key, text []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, text)
 }
 
-type record interface{ store.Instance | store.Binding }
+type record interface {
+	store.Instance | store.Binding | time.Time
+}
 
 func put[T record](records *bolt.Bucket, key []byte, r *T) error {
 	text, err := json.Marshal(r)

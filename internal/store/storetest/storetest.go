@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -30,6 +31,8 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"InstanceTakesItsBindings":   instanceTakesItsBindings,
 		"RacingChangesTakeTurns":     racingChangesTakeTurns,
 		"RacingDeleteLeavesNoOrphan": racingDeleteLeavesNoOrphan,
+		"ScanSeesEachRecordOnce":     scanSeesEachRecordOnce,
+		"CutoffsOnlyMoveForward":     cutoffsOnlyMoveForward,
 		"SeedIsRemembered":           seedIsRemembered,
 		"ClosedStoreRefuses":         closedStoreRefuses,
 	} {
@@ -231,6 +234,49 @@ func racingDeleteLeavesNoOrphan(s *suite) {
 	group.Wait()
 	s.reopen()
 	s.expectCount(0, 0)
+}
+
+func scanSeesEachRecordOnce(s *suite) {
+	want := map[store.Key]store.Record{}
+	for i, id := range []string{"a", "a\x00", "ab", "a/b", "B", "ÿ", "a b"} {
+		for _, base := range []string{"", "a", "a-b"} {
+			state := sample(base + id)
+			r := store.Record{Key: store.Key{Base: base, Instance: id}, Value: state.Instance}
+			s.put(ref(base, id, ""), store.State{Instance: state.Instance})
+			for _, binding := range []string{"B", "a", "é"}[:i%4] {
+				s.put(ref(base, id, binding), state)
+				r.Bindings = append(r.Bindings, store.BindingRecord{ID: binding, Value: state.Binding})
+			}
+			want[r.Key] = r
+		}
+	}
+	got, seen := map[store.Key]store.Record{}, 0
+	for next := new(store.Key); next != nil; {
+		page, after, err := s.store.Page(s.Context(), *next, 2)
+		s.must(err)
+		for _, r := range page {
+			got[r.Key] = r
+			seen++
+		}
+		next = after
+	}
+	if diff := cmp.Diff(want, got); diff != "" || seen != len(want) {
+		s.Errorf("saw %d records (-want +got):\n%s", seen, diff)
+	}
+}
+
+func cutoffsOnlyMoveForward(s *suite) {
+	early, late := time.UnixMicro(1_700_000_000_000_001), time.UnixMicro(1_700_000_000_000_002)
+	for _, cutoff := range []time.Time{early, late, early} {
+		s.must(s.store.Revoke(s.Context(), "shop", cutoff))
+	}
+	s.must(s.store.Revoke(s.Context(), "_admin", early))
+	s.reopen()
+	got, err := s.store.Revocations(s.Context())
+	s.must(err)
+	if diff := cmp.Diff(map[string]time.Time{"shop": late, "_admin": early}, got); diff != "" {
+		s.Errorf("(-want +got):\n%s", diff)
+	}
 }
 
 func seedIsRemembered(s *suite) {

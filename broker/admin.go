@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/insight"
+)
+
+// forAdmin lets only the admin through to the admin API or the console.
+func (b *Broker) forAdmin(inner http.Handler) handler {
+	return func(r *request) (reply, error) {
+		if err := b.authenticate(r); err != nil {
+			return reply{}, err
+		}
+		if r.user != auth.Admin {
+			return reply{}, fail(http.StatusForbidden, "this is for the user %s alone; `depbroker credentials --admin` prints its password", auth.Admin)
+		}
+		if r.snapshot == nil {
+			return reply{}, errNotReady
+		}
+		w := &statusRecorder{ResponseWriter: r.writer, status: http.StatusOK}
+		inner.ServeHTTP(w, r.Request)
+		return reply{w.status, alreadySent}, nil
+	}
+}
+
+var alreadySent = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusRecorder) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap is for http.ResponseController.
+func (w *statusRecorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (b *Broker) platform() insight.Platform {
+	var problems catalog.Problems
+	if last := b.problems.Load(); last != nil {
+		problems = *last
+	}
+	return insight.Platform{Snapshot: b.current.Load(), Store: b.store, Problems: problems}
+}
+
+// revoke ends the passwords that a user has been issued so far.
+func (b *Broker) revoke(ctx context.Context, user string) (cutoff time.Time, err error) {
+	cutoff = time.Now().UTC().Truncate(time.Microsecond) // as exact as a password's time
+	if err := b.store.Revoke(ctx, user, cutoff); err != nil {
+		return cutoff, err
+	}
+	b.cutoffs.Add(map[string]time.Time{user: cutoff})
+	b.log.LogAttrs(ctx, slog.LevelInfo, auditMessage,
+		slog.String("operation", "revoke"), slog.String("result", "revoked"), slog.String("user", auth.Admin), slog.String("revoked", user))
+	return cutoff, nil
+}
