@@ -53,14 +53,20 @@ type loginFlags struct {
 	typed  func(flag string) bool
 }
 
-func addLoginFlags(cmd *cobra.Command) *loginFlags {
+// addBrokerFlags adds those that every user has.
+func addBrokerFlags(cmd *cobra.Command) *loginFlags {
 	flags := cmd.Flags()
 	l := &loginFlags{data: addDataFlags(cmd), typed: flags.Changed}
-	namespaceFlag(cmd, &l.config.Namespace, "the consumer's namespace (default: the token's, or else "+defaultNamespace+")")
 	flags.StringVar(&l.config.URL, "url", defaultURL, "the broker's `URL`")
 	flags.StringVar(&l.config.CAFile, "ca-bundle-file", "", "PEM `file` of the CA behind an https URL (default: the system's CAs)")
-	flags.StringVar(&l.config.Username, "username", "", "sign in as `user` (default: the namespace)")
 	flags.StringVar(&l.config.Password, "password", "", "sign in with this `password`, not with the key in --data-dir")
+	return l
+}
+
+func addLoginFlags(cmd *cobra.Command) *loginFlags {
+	l, flags := addBrokerFlags(cmd), cmd.Flags()
+	namespaceFlag(cmd, &l.config.Namespace, "the consumer's namespace (default: the token's, or else "+defaultNamespace+")")
+	flags.StringVar(&l.config.Username, "username", "", "sign in as `user` (default: the namespace)")
 	flags.StringVar(&l.config.TokenFile, "token-file", "", "sign in with the ServiceAccount token in `file`, for the audience depbroker")
 	return l
 }
@@ -108,6 +114,23 @@ func (l *loginFlags) usePassword() (err error) {
 		}
 	}
 	return nil
+}
+
+// adminFlags say which broker's admin API to call.
+type adminFlags struct{ login *loginFlags }
+
+func addAdminFlags(cmd *cobra.Command) *adminFlags {
+	login := addBrokerFlags(cmd)
+	login.config.Username = auth.Admin
+	return &adminFlags{login}
+}
+
+func (a *adminFlags) client() (*client.Admin, error) {
+	signedIn, err := a.login.client()
+	if err != nil {
+		return nil, err
+	}
+	return signedIn.Admin(), nil
 }
 
 // parseURL runs after parsing, because pflag's error would repeat a password

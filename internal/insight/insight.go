@@ -68,6 +68,22 @@ type position struct {
 	Item string
 }
 
+func (p position) token() string {
+	text, _ := json.Marshal(p) // strings always encode
+	return base64.RawURLEncoding.EncodeToString(text)
+}
+
+func (p Paging) start() (start position, _ error) {
+	if p.Token == "" {
+		return start, nil
+	}
+	text, err := base64.RawURLEncoding.DecodeString(p.Token)
+	if err != nil || json.Unmarshal(text, &start) != nil {
+		return position{}, ErrToken
+	}
+	return start, nil
+}
+
 // each calls visit with every record from a key on, and the view of its owner,
 // until visit returns false.
 func (p Platform) each(ctx context.Context, from store.Key, visit func(store.Record, filters.View) bool) error {
@@ -94,21 +110,17 @@ func (p Platform) each(ctx context.Context, from store.Key, visit func(store.Rec
 // name, which lets a page end among them.
 func list[T any](ctx context.Context, p Platform, paging Paging, items func(store.Record, filters.View) []T, name func(T) string) (Page[T], error) {
 	page := Page[T]{Items: []T{}}
-	var start position
-	if paging.Token != "" {
-		text, err := base64.RawURLEncoding.DecodeString(paging.Token)
-		if err != nil || json.Unmarshal(text, &start) != nil {
-			return page, ErrToken
-		}
+	start, err := paging.start()
+	if err != nil {
+		return page, err
 	}
-	err := p.each(ctx, start.Key, func(r store.Record, view filters.View) bool {
+	err = p.each(ctx, start.Key, func(r store.Record, view filters.View) bool {
 		for _, item := range items(r, view) {
 			if r.Key == start.Key && name(item) < start.Item {
 				continue
 			}
 			if len(page.Items) == paging.Limit {
-				text, _ := json.Marshal(position{r.Key, name(item)}) // strings always encode
-				page.Next = base64.RawURLEncoding.EncodeToString(text)
+				page.Next = position{r.Key, name(item)}.token()
 				return false
 			}
 			page.Items = append(page.Items, item)

@@ -1,0 +1,116 @@
+package admin
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gorilla/mux"
+
+	"github.com/depbroker/depbroker/internal/insight"
+)
+
+const (
+	prefix       = "/admin/v1"
+	defaultLimit = 100
+	maxLimit     = 1000
+)
+
+// routes holds the handlers of each path under the prefix.
+type routes map[string]methods
+
+type methods map[string]http.Handler
+
+func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if handler, found := m[r.Method]; found {
+		handler.ServeHTTP(w, r)
+		return
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	w.Header().Set("Allow", allowed)
+	fail(http.StatusMethodNotAllowed, "this path takes only %s", allowed).ServeHTTP(w, r)
+}
+
+func newRouter(all routes) http.Handler {
+	router := mux.NewRouter().SkipClean(true)
+	for path, handler := range all {
+		router.Handle(prefix+path, handler)
+	}
+	router.NotFoundHandler = fail(http.StatusNotFound, "no such path; %s/openapi.yaml lists them", prefix)
+
+	// A browser that has signed in to the console sends its password with any
+	// site's request.
+	origins := http.NewCrossOriginProtection()
+	origins.SetDenyHandler(fail(http.StatusForbidden, "a page of another origin may change nothing here"))
+	guarded := origins.Handler(router)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// An operation answers with a value to send as JSON.
+type operation func(*http.Request) (any, error)
+
+func (o operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	answer, err := o(r)
+	switch refusal, refused := errors.AsType[*failure](err); {
+	case err == nil:
+		writeJSON(w, http.StatusOK, answer)
+	case refused:
+		refusal.ServeHTTP(w, r)
+	case errors.Is(err, insight.ErrToken):
+		fail(http.StatusBadRequest, "page_token: %v", err).ServeHTTP(w, r)
+	default:
+		w.Header().Set("Retry-After", "5")
+		fail(http.StatusServiceUnavailable, "the broker's store is unavailable: %v", err).ServeHTTP(w, r)
+	}
+}
+
+// A failure is an error that is its own reply.
+type failure struct {
+	status      int
+	Description string `json:"description"`
+}
+
+func fail(status int, format string, args ...any) *failure {
+	return &failure{status, fmt.Sprintf(format, args...)}
+}
+
+func (f *failure) Error() string { return f.Description }
+
+func (f *failure) ServeHTTP(w http.ResponseWriter, _ *http.Request) { writeJSON(w, f.status, f) }
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+}
+
+// pagingOf refuses other parameters: a script that misspelt page_token would
+// read the first page for ever.
+func pagingOf(r *http.Request) (insight.Paging, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	paging := insight.Paging{Token: query.Get("page_token"), Limit: defaultLimit}
+	if err != nil {
+		return paging, fail(http.StatusBadRequest, "cannot read the query: %v", err)
+	}
+	for name, values := range query {
+		if name != "limit" && name != "page_token" || len(values) > 1 {
+			return paging, fail(http.StatusBadRequest, "the parameter %.64q is unknown or repeated; a list takes limit and page_token", name)
+		}
+	}
+	if query.Has("limit") {
+		if paging.Limit, err = strconv.Atoi(query.Get("limit")); err != nil || paging.Limit < 1 || paging.Limit > maxLimit {
+			return paging, fail(http.StatusBadRequest, "limit must be a number from 1 to %d", maxLimit)
+		}
+	}
+	return paging, nil
+}

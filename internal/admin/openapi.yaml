@@ -1,0 +1,346 @@
+openapi: 3.0.3
+info:
+  title: depbroker admin API
+  version: '1'
+  description: |
+    Who depends on what, which bindings are out of date, and revoking passwords. It is for the user `_admin` alone, whose
+    password `depbroker credentials --admin` prints. A later version may add fields to a reply.
+servers:
+  - url: /admin/v1
+security:
+  - admin: []
+paths:
+  /apps:
+    get:
+      operationId: listApps
+      summary: Every app, hidden ones too, by id
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/AppPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /apps/{app}/dependents:
+    get:
+      operationId: listDependents
+      summary: Who depends on an app; 404 if it has neither a manifest nor a dependent
+      parameters:
+        - {name: app, in: path, required: true, schema: {type: string}}
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/DependencyPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /instances:
+    get:
+      operationId: listInstances
+      summary: Every instance, with its bindings
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/InstancePage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /graph:
+    get:
+      operationId: getGraph
+      summary: Every app and consumer, and the dependencies between them
+      responses:
+        '200':
+          description: The answer
+          content: {application/json: {schema: {$ref: '#/components/schemas/Graph'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /stale:
+    get:
+      operationId: listStale
+      summary: The stale and the gone bindings
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/OutdatedPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /status:
+    get:
+      operationId: getStatus
+      summary: Counts, and the last reload's errors
+      responses:
+        '200':
+          description: The answer
+          content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /revocations:
+    get:
+      operationId: listRevocations
+      summary: The latest revocation of each user
+      parameters:
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/RevocationPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: revoke
+      summary: End the passwords that a user has been issued so far
+      requestBody:
+        required: true
+        description: At most 4 KiB. A browser's request from another origin gets 403.
+        content: {application/json: {schema: {$ref: '#/components/schemas/RevocationRequest'}}}
+      responses:
+        '200':
+          description: The answer
+          content: {application/json: {schema: {$ref: '#/components/schemas/Revocation'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: This file
+      responses:
+        '200':
+          description: The file
+          content: {application/yaml: {schema: {type: object}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+components:
+  securitySchemes:
+    admin: {type: http, scheme: basic}
+  parameters:
+    limit:
+      name: limit
+      in: query
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    page_token:
+      name: page_token
+      in: query
+      description: The next_page_token of the page before. The last page has none.
+      schema: {type: string}
+  responses:
+    Refused:
+      description: The request is wrong (400, 404, 405, 413, 415), or not the admin's (401, 403)
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Unavailable:
+      description: The store is away, or the manifests have not been read yet
+      headers:
+        Retry-After: {required: true, schema: {type: integer}}
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+  schemas:
+    Side:
+      description: What serves a dependency today. Private is an app of the consumer's own namespace.
+      type: string
+      enum: [local, remote, private, missing]
+    Kind:
+      description: A moving app is both local and remote. No manifest declares a missing app or a consumer.
+      type: string
+      enum: [local, remote, moving, private, missing, consumer]
+    Error:
+      type: object
+      additionalProperties: false
+      required: [description]
+      properties:
+        description: {type: string}
+    App:
+      type: object
+      additionalProperties: false
+      required: [id, name, namespace, kind, description, scope, plans]
+      properties:
+        id: {type: string, description: "The name of a shared or missing app, and else namespace/name"}
+        name: {type: string}
+        namespace: {type: string}
+        kind: {$ref: '#/components/schemas/Kind'}
+        description: {type: string}
+        scope: {type: string, enum: [Cluster, Granted, Namespace]}
+        plans: {type: array, items: {type: string}}
+    Dependency:
+      description: One consumer's use of one app
+      type: object
+      additionalProperties: false
+      required: [namespace, instance_id, shared, app, bundle, optional, side, bindings]
+      properties:
+        namespace: {type: string, description: "Empty if the platform named none"}
+        consumer: {type: string}
+        instance_name: {type: string}
+        instance_id: {type: string}
+        shared: {type: boolean, description: "Made on /, not under /namespaces/"}
+        app: {type: string}
+        plan: {type: string, description: "Absent in a bundle"}
+        bundle: {type: boolean}
+        optional: {type: boolean}
+        side: {$ref: '#/components/schemas/Side'}
+        reason: {type: string, description: "Why it is missing"}
+        bindings: {type: integer}
+    Instance:
+      type: object
+      additionalProperties: false
+      required: [namespace, instance_id, shared, app, plan, parameters, pending, bindings]
+      properties:
+        namespace: {type: string, description: "Empty if the platform named none"}
+        consumer: {type: string}
+        instance_name: {type: string}
+        instance_id: {type: string}
+        shared: {type: boolean, description: "Made on /, not under /namespaces/"}
+        app: {type: string}
+        plan: {type: string}
+        parameters: {$ref: '#/components/schemas/InstanceParameters'}
+        pending: {type: boolean, description: "A bundle that waits for a required app"}
+        bindings: {type: array, items: {$ref: '#/components/schemas/Binding'}}
+    InstanceParameters:
+      type: object
+      additionalProperties: false
+      properties:
+        consumer: {type: string}
+        dependencies: {type: array, items: {type: string}}
+        optionalDependencies: {type: array, items: {type: string}}
+    Binding:
+      type: object
+      additionalProperties: false
+      required: [id, parameters]
+      properties:
+        id: {type: string}
+        parameters: {$ref: '#/components/schemas/BindingParameters'}
+    BindingParameters:
+      type: object
+      additionalProperties: false
+      properties:
+        mountPath: {type: string}
+        route: {type: string}
+        format: {type: string, enum: [v2, servicebinding]}
+    Graph:
+      type: object
+      additionalProperties: false
+      required: [nodes, edges]
+      properties:
+        nodes: {type: array, items: {$ref: '#/components/schemas/Node'}}
+        edges: {type: array, items: {$ref: '#/components/schemas/Edge'}}
+    Node:
+      type: object
+      additionalProperties: false
+      required: [id, name, namespace, kind]
+      properties:
+        id: {type: string, description: "The name of a shared or missing app, and else namespace/name"}
+        name: {type: string}
+        namespace: {type: string}
+        kind: {$ref: '#/components/schemas/Kind'}
+    Edge:
+      type: object
+      additionalProperties: false
+      required: [from, to, side, optional, instances]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        side: {$ref: '#/components/schemas/Side'}
+        optional: {type: boolean, description: "To every one of its instances"}
+        instances: {type: integer}
+    Outdated:
+      description: A binding whose credentials differ from those last delivered (stale), or that has none today (gone)
+      type: object
+      additionalProperties: false
+      required: [namespace, instance_id, shared, binding_id, app, plan, state, remedy]
+      properties:
+        namespace: {type: string, description: "Empty if the platform named none"}
+        consumer: {type: string}
+        instance_name: {type: string}
+        instance_id: {type: string}
+        shared: {type: boolean, description: "Made on /, not under /namespaces/"}
+        binding_id: {type: string}
+        app: {type: string}
+        plan: {type: string}
+        state: {type: string, enum: [stale, gone]}
+        changes: {type: array, items: {$ref: '#/components/schemas/Change'}}
+        reason: {type: string, description: "Why it is gone"}
+        remedy: {type: string}
+    Change:
+      description: One key of the credentials. An empty side is absent.
+      type: object
+      additionalProperties: false
+      required: [key, from, to]
+      properties:
+        key: {type: string}
+        from: {type: string}
+        to: {type: string}
+    Status:
+      type: object
+      additionalProperties: false
+      required: [apps, instances, bindings, stale, gone, reload_errors]
+      properties:
+        apps: {type: integer}
+        instances: {type: integer}
+        bindings: {type: integer}
+        stale: {type: integer}
+        gone: {type: integer}
+        reload_errors: {type: array, items: {$ref: '#/components/schemas/Problem'}}
+    Problem:
+      type: object
+      additionalProperties: false
+      required: [message]
+      properties:
+        file: {type: string}
+        line: {type: integer}
+        object: {type: string}
+        field: {type: string}
+        message: {type: string}
+    RevocationRequest:
+      type: object
+      additionalProperties: false
+      required: [user]
+      properties:
+        user: {type: string, description: "A namespace's name, _cluster or _admin"}
+    Revocation:
+      type: object
+      additionalProperties: false
+      required: [user, cutoff]
+      properties:
+        user: {type: string}
+        cutoff: {type: string, format: date-time}
+    AppPage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/App'}}
+        next_page_token: {type: string}
+    DependencyPage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Dependency'}}
+        next_page_token: {type: string}
+    InstancePage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Instance'}}
+        next_page_token: {type: string}
+    OutdatedPage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Outdated'}}
+        next_page_token: {type: string}
+    RevocationPage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: '#/components/schemas/Revocation'}}
+        next_page_token: {type: string}
