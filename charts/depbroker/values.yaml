@@ -70,6 +70,20 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
+# Alerts on the series that the ServiceMonitor collects.
+prometheusRule:
+  enabled: false
+  labels: {}
+  errorPercent: 5 # of requests, answered with a 5xx status
+  refusalsPerMinute: 30 # for any one cause
+  bindingsFor: 1h # how long there may be stale or gone bindings
+  certificateDays: 14 # left to the CA, or to the broker's certificate
+
+# A ConfigMap with a dashboard, and the label that Grafana's sidecar looks for.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
 # More flags of `depbroker serve`, such as --environment=prod.
 extraArgs: []
 

@@ -1,0 +1,70 @@
+{{- with .Values.prometheusRule }}
+{{- if .enabled }}
+{{- $name := include "depbroker.name" $ }}
+{{- /* The labels that the ServiceMonitor gives this release's series. */}}
+{{- $own := printf "namespace=%q, job=%q" $.Release.Namespace $name }}
+{{- $labels := printf "namespace: %q, job: %q" $.Release.Namespace $name }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote $.Release.Namespace }}
+  labels:
+    {{- merge (include "depbroker.labels" $ | fromYaml) .labels | toYaml | nindent 4 }}
+spec:
+  groups:
+    - name: depbroker
+      rules:
+        - alert: DepbrokerDown
+          expr: absent(up{ {{- $own -}} } == 1)
+          for: 5m
+          labels: {severity: critical, {{ $labels }}}
+          annotations:
+            summary: No broker answers, so nothing can bind. Read its pod's events and log.
+        - alert: DepbrokerReloadFailed
+          expr: min(depbroker_reload_success{ {{- $own -}} }) == 0
+          for: 10m
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: A change is not in service. Fix the manifest or certificate that the broker's log names.
+        - alert: DepbrokerServerErrors
+          expr: |-
+            100 * sum(rate(depbroker_requests_total{ {{- $own }}, status=~"5.."}[5m]))
+              / sum(rate(depbroker_requests_total{ {{- $own -}} }[5m])) > {{ .errorPercent }}
+          for: 10m
+          labels: {severity: critical, {{ $labels }}}
+          annotations:
+            summary: Requests are failing. Read the reason in the log lines whose result is "failed".
+        - alert: DepbrokerManyRefusals
+          expr: 60 * sum by (cause) (rate(depbroker_refusals_total{ {{- $own -}} }[5m])) > {{ .refusalsPerMinute }}
+          for: 15m
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: Many requests are refused. Find the client in the log lines whose result is "refused".
+        {{- /* Each replica counts the whole store, so a sum would count a binding twice. */}}
+        - alert: DepbrokerStaleBindings
+          expr: max(depbroker_stale_bindings{ {{- $own -}} }) > 0
+          for: {{ .bindingsFor }}
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: Consumers hold an old address or CA. Run "depbroker stale", and have them bind again.
+        - alert: DepbrokerGoneBindings
+          expr: max(depbroker_gone_bindings{ {{- $own -}} }) > 0
+          for: {{ .bindingsFor }}
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: Consumers have lost a plan. Run "depbroker stale", then restore the plan or unbind them.
+        - alert: DepbrokerCAExpiring
+          expr: (min(depbroker_certificate_expiry_timestamp_seconds{ {{- $own }}, certificate="ca"}) - time()) / 86400 < {{ .certificateDays }}
+          for: 10m
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: The CA in bindings is near or past its end. Add its successor to the clusterCA ConfigMap.
+        - alert: DepbrokerCertificateExpiring
+          expr: (min(depbroker_certificate_expiry_timestamp_seconds{ {{- $own }}, certificate="serving"}) - time()) / 86400 < {{ .certificateDays }}
+          for: 10m
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: The broker's certificate is near or past its end. Renew the one in its TLS Secret.
+{{- end }}
+{{- end }}
