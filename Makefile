@@ -2,15 +2,37 @@ GO            ?= go
 GOLANGCI_LINT ?= bin/golangci-lint
 TESTFLAGS     ?=
 MICROMAMBA    ?= micromamba
+VERSION       ?= $(shell git describe --tags --always --dirty)
+TARGETS       ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+SHA256SUM     ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test race e2e lint node-modules programs
+.PHONY: help build dist generate run test race e2e lint node-modules programs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/depbroker
 	CGO_ENABLED=0 $(GO) build -o bin/depbroker ./cmd/depbroker
+
+# COPYFILE_DISABLE keeps the tar of macOS from adding ._ files.
+dist: ## Build release archives and their checksums in dist (takes VERSION and TARGETS)
+	@test -n "$(VERSION)" || { echo "git gives no version here; pass VERSION=v1.2.3"; exit 1; }
+	rm -rf dist
+	@set -e; version="$(VERSION)"; for target in $(TARGETS); do \
+		os=$${target%/*}; arch=$${target#*/}; name=depbroker_$${version#v}_$${os}_$$arch; \
+		echo "$$name"; mkdir -p "dist/$$name"; cp LICENSE README.md "dist/$$name"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch $(GO) build -trimpath -ldflags="-s -w -X main.version=$$version" -o "dist/$$name/" ./cmd/depbroker; \
+		case $$os in \
+		windows) $(GO) run ./internal/zipfolder "dist/$$name" ;; \
+		*) COPYFILE_DISABLE=1 tar -czf "dist/$$name.tar.gz" -C dist "$$name" ;; \
+		esac; \
+		rm -r "dist/$$name"; \
+	done
+	cd dist && $(SHA256SUM) depbroker_* >checksums.txt
+
+generate: ## Write the CRDs and the editor schemas anew from the Go types
+	$(GO) generate ./internal/api/... ./schemas/...
 
 run: build ## Serve the example platform, with its data in .depbroker
 	bin/depbroker serve --example
@@ -21,7 +43,7 @@ test: ## Run every test
 race: ## Run every test under the race detector (needs a C compiler)
 	$(MAKE) test TESTFLAGS='-race $(TESTFLAGS)'
 
-e2e: programs ## Run the chart and the broker against real Kubernetes API servers
+e2e: programs ## Run the chart and the broker against real Kubernetes API servers (the alerts need promtool)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e $(TESTFLAGS) ./test/e2e/...
 
 programs: .programs/bin/kube-apiserver-1.21 ## Install what e2e runs, in .programs (needs micromamba)
@@ -30,7 +52,7 @@ programs: .programs/bin/kube-apiserver-1.21 ## Install what e2e runs, in .progra
 .programs/bin/kube-apiserver-1.21:
 	rm -rf .programs
 	$(MICROMAMBA) create -qy -p "$(CURDIR)/.programs" -c conda-forge \
-		kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 etcd prometheus
+		kubernetes-server=1.34 kubernetes-client=1.34 kubernetes-helm=4 etcd
 	$(MICROMAMBA) create -qy -p "$(CURDIR)/.programs/1.21" -c conda-forge kubernetes-server=1.21.2
 	ln -s ../1.21/bin/kube-apiserver $@
 
