@@ -1,14 +1,159 @@
 // Package console serves the operator's read-only pages, under /console/.
 // Package broker lets only the admin reach them.
+//
+// A page is a function from the platform to a value, and a template of the same
+// name. There is no script, so the Content-Security-Policy can forbid all.
 package console
 
 import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/depbroker/depbroker/internal/insight"
 )
 
-// New returns the console's handler.
-func New(func() insight.Platform) http.Handler {
-	return http.NotFoundHandler()
+const (
+	root = "/console"
+
+	securityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// A request is what a page is made from.
+type request struct {
+	*http.Request
+	insight.Platform
+	query url.Values
+	name  string // what the {name} of its route stands for
 }
+
+// A route is one page.
+type route struct {
+	template string
+	section  string // its place in the navigation
+	load     func(request) (any, error)
+}
+
+// A frame is what the layout puts around every page.
+type frame struct {
+	Section  string
+	Name     string
+	Problems int
+	Body     template.HTML
+}
+
+// A failure is an error that the visitor can act on.
+type failure struct {
+	Status  int
+	Message string
+}
+
+func (f *failure) Error() string { return f.Message }
+
+func fail(status int, format string, args ...any) error {
+	return &failure{status, fmt.Sprintf(format, args...)}
+}
+
+type console struct {
+	platform  func() insight.Platform
+	templates *template.Template
+	routes    map[string]route
+}
+
+// New returns the console's handler.
+func New(platform func() insight.Platform) http.Handler {
+	return &console{
+		platform:  platform,
+		templates: template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html")),
+		routes: map[string]route{
+			"":              {"apps.html", "Apps", loadApps},
+			"/apps":         {"apps.html", "Apps", loadApps},
+			"/apps/{name}":  {"app.html", "Apps", loadApp},
+			"/catalog":      {"catalog.html", "Catalog", loadCatalog},
+			"/graph":        {"graph.html", "Graph", loadGraph},
+			"/moves":        {"moves.html", "Moves", loadMoves},
+			"/moves/{name}": {"move.html", "Moves", loadMove},
+			"/bindings":     {"bindings.html", "Bindings", loadBindings},
+			"/reload":       {"reload.html", "Reload", loadReload},
+		},
+	}
+}
+
+func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", securityPolicy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+
+	in := request{Request: r, Platform: c.platform(), query: r.URL.Query()}
+	switch path := strings.TrimPrefix(r.URL.Path, root); {
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		header.Set("Allow", "GET, HEAD")
+		c.refuse(w, in, fail(http.StatusMethodNotAllowed, "The console is read-only."))
+	case path == "/console.css" || path == "/icon.svg":
+		http.ServeFileFS(w, r, files, "static"+path)
+	default:
+		if err := c.servePage(w, in, path); err != nil {
+			c.refuse(w, in, err)
+		}
+	}
+}
+
+func (c *console) servePage(w http.ResponseWriter, in request, path string) (err error) {
+	if i := strings.LastIndex(path, "/"); i > 0 {
+		in.name, err = url.PathUnescape(path[i+1:])
+		path = path[:i] + "/{name}"
+	}
+	page, found := c.routes[path]
+	if !found || err != nil {
+		return fail(http.StatusNotFound, "The console has no such page.")
+	}
+	data, err := page.load(in)
+	if err != nil {
+		return err
+	}
+	return c.render(w, in, http.StatusOK, page, data)
+}
+
+func (c *console) refuse(w http.ResponseWriter, in request, err error) {
+	f, known := errors.AsType[*failure](err)
+	switch {
+	case errors.Is(err, insight.ErrToken):
+		f = &failure{http.StatusBadRequest, "This link is to no page of the list. Open the list again from its start."}
+	case !known:
+		w.Header().Set("Retry-After", "5")
+		f = &failure{http.StatusServiceUnavailable, fmt.Sprintf("This page could not be made: %v. Try again in a moment.", err)}
+	}
+	in.name = ""
+	if err := c.render(w, in, f.Status, route{template: "failure.html", section: http.StatusText(f.Status)}, f); err != nil {
+		http.Error(w, f.Message, f.Status)
+	}
+}
+
+// render writes nothing until it has the whole page, so that an error can still
+// take the page's place.
+func (c *console) render(w http.ResponseWriter, in request, status int, page route, data any) error {
+	var body, whole bytes.Buffer
+	if err := c.templates.ExecuteTemplate(&body, page.template, data); err != nil {
+		return err
+	}
+	around := frame{Section: page.section, Name: in.name, Problems: len(in.Problems), Body: template.HTML(body.String())}
+	if err := c.templates.ExecuteTemplate(&whole, "layout.html", around); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = whole.WriteTo(w) // the visitor has left
+	return nil
+}
+
+func (r request) param(name string) string { return strings.TrimSpace(r.query.Get(name)) }

@@ -1,0 +1,54 @@
+package console
+
+import (
+	"html/template"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/insight"
+)
+
+var functions = template.FuncMap{
+	"appURL":   appURL,
+	"count":    count,
+	"number":   number,
+	"shape":    shape,
+	"kindOf":   insight.KindOf,
+	"sideOf":   insight.SideOf,
+	"list":     func(items ...string) []string { return items },
+	"isBundle": func(app string) bool { return app == catalog.BundleName },
+}
+
+func appURL(name string) string { return root + "/apps/" + url.PathEscape(name) }
+
+// number groups the digits of a count.
+func number(n int) string {
+	text := strconv.Itoa(n)
+	for i := len(text) - 3; i > 0; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// count gives "1 app" or "2 apps".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	if stem, found := strings.CutSuffix(noun, "y"); found {
+		noun = stem + "ie"
+	}
+	return number(n) + " " + noun + "s"
+}
+
+// shorten keeps both ends of a text, since names often differ only in their last part.
+func shorten(text string, limit int) string {
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
+	}
+	tail := limit / 3
+	return string(runes[:limit-tail-1]) + "…" + string(runes[len(runes)-tail:])
+}

@@ -1,0 +1,47 @@
+package console
+
+import (
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/depbroker/depbroker/internal/insight"
+)
+
+// Moved is the percentage of an app's consumers that the remote half serves. It
+// rounds down, so that 100 means that none is left.
+func (a *app) Moved() int { return 100 * a.Usage.Remote / max(1, a.Usage.Local+a.Usage.Remote) }
+
+func loadMoves(r request) (any, error) {
+	all, err := r.apps()
+	if err != nil {
+		return nil, err
+	}
+	return paged(r, slices.DeleteFunc(all, func(a *app) bool { return a.Kind() != insight.MovingApp }))
+}
+
+type movePage struct {
+	*app
+	Consumers table[insight.Dependency]
+}
+
+func loadMove(r request) (any, error) {
+	a, err := r.app()
+	if err != nil {
+		return nil, err
+	}
+	if a.Kind() != insight.MovingApp {
+		return nil, fail(http.StatusNotFound, "%s is not moving: a move needs a local and a remote app of that name.", a.Name)
+	}
+	// Those that hold the move up come first, wherever the store has them.
+	all, err := r.Dependents(r.Context(), a.Name, insight.Paging{Limit: math.MaxInt})
+	if err != nil {
+		return nil, err
+	}
+	order := []insight.Side{insight.Missing, insight.Local, insight.Remote, insight.Private}
+	slices.SortStableFunc(all.Items, func(a, b insight.Dependency) int {
+		return slices.Index(order, a.Side) - slices.Index(order, b.Side)
+	})
+	consumers, err := paged(r, all.Items)
+	return movePage{a, consumers}, err
+}
