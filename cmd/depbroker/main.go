@@ -52,8 +52,12 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 	root.SetFlagErrorFunc(describeFlagError)
 	root.AddCommand(
 		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
-		credentialsCommand(), bindCommand(), unbindCommand(), renderCommand(), versionCommand(),
+		credentialsCommand(), bindCommand(), unbindCommand(), renderCommand(),
+		dependentsCommand(), graphCommand(), staleCommand(), revokeCommand(),
+		completionCommand(), versionCommand(),
 	)
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	completeFlags(root)
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = knownCommand // left alone, cobra exits 0 for an unknown one

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/client"
+	"github.com/depbroker/depbroker/internal/names"
+	"github.com/depbroker/depbroker/internal/output"
+	"github.com/depbroker/depbroker/internal/present"
+)
+
+func dependentsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dependents APP",
+		Short: "List who depends on an app",
+		Long: `Ask a running broker who depends on an app, and what serves each of them today:
+the local app, the remote one, a private copy, or nothing.`,
+		Example: `  depbroker dependents rbac
+  depbroker dependents rbac --url https://depbroker.platform.svc -o json`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 || !names.IsLabel(args[0]) {
+				return errors.New("dependents takes one argument, the name of an app with no plan")
+			}
+			return nil
+		},
+	}
+	login, format := addAdminFlags(cmd), outputFlag(cmd, "table", "table", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		broker, err := login.client()
+		if err != nil {
+			return err
+		}
+		return showList(cmd, *format, broker.Dependents(cmd.Context(), args[0]), present.Dependents, "nothing depends on "+args[0])
+	}
+	return cmd
+}
+
+// showList prints nothing until it has every page, so that a list cut short
+// cannot pass for the whole.
+func showList[T any](cmd *cobra.Command, format string, list iter.Seq2[T, error], table func(io.Writer, []T) error, none string) error {
+	all, err := client.Collect(list)
+	switch {
+	case err != nil:
+		return err
+	case format == "json":
+		return output.JSON(cmd.OutOrStdout(), all)
+	case len(all) == 0:
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), none)
+		return err
+	default:
+		return table(cmd.OutOrStdout(), all)
+	}
+}

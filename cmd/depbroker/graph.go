@@ -1,0 +1,38 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/output"
+	"github.com/depbroker/depbroker/internal/present"
+)
+
+func graphCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "graph",
+		Short: "Print the graph of all dependencies",
+		Long: `Ask a running broker for every app, every consumer and the live dependencies
+between them. Remote, moving, private and missing apps are marked.`,
+		Example: `  depbroker graph | dot -Tsvg > dependencies.svg
+  depbroker graph -o mermaid`,
+		Args: noArgs,
+	}
+	login, format := addAdminFlags(cmd), outputFlag(cmd, "dot", "dot", "mermaid", "json")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		broker, err := login.client()
+		if err != nil {
+			return err
+		}
+		switch graph, err := broker.Graph(cmd.Context()); {
+		case err != nil:
+			return err
+		case *format == "json":
+			return output.JSON(cmd.OutOrStdout(), graph)
+		case *format == "mermaid":
+			return present.Mermaid(cmd.OutOrStdout(), graph)
+		default:
+			return present.DOT(cmd.OutOrStdout(), graph)
+		}
+	}
+	return cmd
+}

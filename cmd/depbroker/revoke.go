@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/output"
+)
+
+func revokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "revoke (--namespace NS | --cluster | --admin)",
+		Short: "End one user's passwords",
+		Long: `Tell a running broker to refuse every password that one user has been issued so
+far. Other users' go on working, and 'depbroker credentials' gives a new one.
+The user must be named on the command line: the environment does not count.`,
+		Example: `  depbroker revoke --namespace team-a
+  depbroker revoke --admin`,
+		Args: noArgs,
+	}
+	var namespace string
+	login, format, flags := addAdminFlags(cmd), outputFlag(cmd, "text", "text", "json"), cmd.Flags()
+	namespaceFlag(cmd, &namespace, "end this namespace's passwords")
+	cluster := flags.Bool("cluster", false, "end the passwords of "+auth.Cluster+", for the shared catalog")
+	admin := flags.Bool("admin", false, "end the passwords of "+auth.Admin+", this command's too")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// A DEPBROKER_NAMESPACE that was set for bind must lock nobody out.
+		var users []string
+		if flags.Changed("namespace") {
+			users = append(users, namespace)
+		}
+		if flags.Changed("cluster") && *cluster {
+			users = append(users, auth.Cluster)
+		}
+		if flags.Changed("admin") && *admin {
+			users = append(users, auth.Admin)
+		}
+		if len(users) != 1 {
+			return usagef("pass exactly one of --namespace NS, --cluster and --admin, on the command line")
+		}
+		broker, err := login.client()
+		if err != nil {
+			return err
+		}
+		revocation, err := broker.Revoke(cmd.Context(), users[0])
+		if err != nil {
+			return err
+		}
+		if *format == "json" {
+			return output.JSON(cmd.OutOrStdout(), revocation)
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "the passwords of %s are revoked; `depbroker credentials` gives a new one\n", revocation.User)
+		return err
+	}
+	return cmd
+}
