@@ -66,7 +66,7 @@ func failureOf(err error) *failure {
 
 // refusalCauses are the values of the label of depbroker_refusals_total. Anyone
 // can read it, so it too must not tell a hidden plan from an unknown one.
-var refusalCauses = []string{"credentials", "forbidden", "not_in_catalog", "conflict", "not_found", "invalid"}
+var refusalCauses = []string{"credentials", "forbidden", "not_in_catalog", "conflict", "invalid"}
 
 func (f *failure) cause() string {
 	switch {
@@ -78,8 +78,6 @@ func (f *failure) cause() string {
 		return "forbidden"
 	case f.status == http.StatusConflict:
 		return "conflict"
-	case f.status == http.StatusNotFound:
-		return "not_found"
 	default:
 		return "invalid"
 	}

@@ -61,9 +61,9 @@ func (b *Broker) logRequest(r *request, operation string, status int, failed *fa
 	}
 }
 
-// isRefusal leaves out 410, by which a repeated delete succeeds.
+// isRefusal leaves out 404 and 410, which answer a look-up and a repeated delete.
 func isRefusal(status int) bool {
-	return status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusGone
+	return status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusNotFound && status != http.StatusGone
 }
 
 func (b *Broker) logRedelivery(ctx context.Context, ref store.Ref, in *store.Instance) {

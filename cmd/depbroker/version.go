@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
+
+// version is set by make dist. Other builds have the tag or commit that Go stamps.
+var version string
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -15,12 +19,11 @@ func versionCommand() *cobra.Command {
 		Example: `  depbroker version`,
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			version := "(devel)"
-			// Go stamps a build with its tag or commit, so no linker flag is needed.
-			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-				version = build.Main.Version
+			var stamped string
+			if build, ok := debug.ReadBuildInfo(); ok {
+				stamped = build.Main.Version
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "depbroker %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "depbroker %s %s %s/%s\n", cmp.Or(version, stamped, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}
