@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -84,4 +86,11 @@ func (s *sourceFlags) load(cmd *cobra.Command) (source.Result, error) {
 		new(inspect.Journal).Log(logger(cmd), loaded)
 	}
 	return loaded, err
+}
+
+// with returns the same flags with more manifests.
+func (s *sourceFlags) with(manifests []string) *sourceFlags {
+	more := *s
+	more.options.Manifests = slices.Concat(s.options.Manifests, manifests)
+	return &more
 }

@@ -53,7 +53,7 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 	root.AddCommand(
 		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
 		credentialsCommand(), bindCommand(), unbindCommand(), renderCommand(),
-		dependentsCommand(), graphCommand(), staleCommand(), revokeCommand(),
+		diffCommand(), dependentsCommand(), graphCommand(), staleCommand(), revokeCommand(),
 		completionCommand(), versionCommand(),
 	)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)

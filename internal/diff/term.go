@@ -1,0 +1,74 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/depbroker/depbroker/internal/names"
+)
+
+// A Term covers the names that match every pattern of Match and none of Except.
+type Term struct {
+	Match  []string `json:"match"`
+	Except []string `json:"except,omitempty"`
+}
+
+func (t Term) covers(name string) bool {
+	return !slices.ContainsFunc(t.Match, func(p string) bool { return !names.Match(p, name) }) && !names.MatchAny(t.Except, name)
+}
+
+// describe gives terms that cover exactly some classes, and says whether the
+// class of no name is among those. It starts from the widest, so that overlaps
+// and names that fare no differently are not mentioned.
+func (p partition) describe(members []int) (nameless bool, terms []Term) {
+	isMember := make([]bool, len(p))
+	for _, i := range members {
+		isMember[i] = true
+	}
+	terms = []Term{}
+	for _, i := range members {
+		c := p[i]
+		switch {
+		case i == 0 || slices.ContainsFunc(terms, func(t Term) bool { return t.covers(c.example) }):
+		case c.isOneName():
+			terms = append(terms, Term{Match: []string{c.example}})
+		default:
+			terms = append(terms, p.around(c, isMember))
+		}
+	}
+	return isMember[0], terms
+}
+
+func (c class) isOneName() bool { return slices.Contains(c.patterns, c.example) }
+
+// around returns a term that covers c, and nothing but members.
+func (p partition) around(c class, isMember []bool) Term {
+	t := Term{Match: p.withoutImplied(c.patterns)}
+	for i, other := range p {
+		if i == 0 || isMember[i] || !t.covers(other.example) {
+			continue
+		}
+		exception := other.example
+		if !other.isOneName() { // it matches all that c does, and so something more
+			extra := slices.DeleteFunc(slices.Clone(other.patterns), func(s string) bool { return slices.Contains(c.patterns, s) })
+			exception = slices.MaxFunc(extra, func(a, b string) int { return len(a) - len(b) })
+		}
+		t.Except = append(t.Except, exception)
+	}
+	slices.SortFunc(t.Except, strings.Compare)
+	return t
+}
+
+// withoutImplied drops each pattern that the others imply, as sre-eu-* does sre-*.
+func (p partition) withoutImplied(patterns []string) []string {
+	for _, pattern := range patterns {
+		rest := Term{Match: slices.DeleteFunc(slices.Clone(patterns), func(s string) bool { return s == pattern })}
+		if !slices.ContainsFunc(p[1:], func(c class) bool { return rest.covers(c.example) && !names.Match(pattern, c.example) }) {
+			patterns = rest.Match
+		}
+	}
+	if len(patterns) == 0 {
+		return []string{"*"}
+	}
+	return patterns
+}
