@@ -51,8 +51,8 @@ func dependAsDeclared(c *harness.Client) (bundled []string) {
 func TestDiffNamesTheConsumersThatThenShowAsGone(t *testing.T) {
 	t.Parallel()
 	templates, w := need.Shared(t, "real/clowdapps"), harness.New(t)
-	hide := policy("hide", "{blacklist: [sources-api]}")
-	w.Write("live/policy.yaml", policy("hide", "{}"))
+	hide := policy("hide", "blacklist: [sources-api]")
+	w.Write("live/policy.yaml", policy("hide", "blacklist: []"))
 	w.Write("proposed/policy.yaml", hide)
 	b := w.Serve("--manifests", templates, "--manifests", "live")
 	c := b.Client("jumpstart")
