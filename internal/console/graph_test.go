@@ -42,6 +42,14 @@ func TestConsumersAreDrawnAboveWhatTheyUse(t *testing.T) {
 	}
 }
 
+func TestALongEdgeGoesRoundWhatIsBetween(t *testing.T) {
+	p := draw(graphOf("a>b", "b>c", "a>c"), nil)
+	between := p.Nodes[1]
+	if beside := fmt.Sprintf(" %d %dv%d", between.X+nodeWidth+18, between.Y, nodeHeight); !strings.Contains(p.Edges[2].Line, beside) {
+		t.Errorf("a>c is %q, which lacks %q", p.Edges[2].Line, beside)
+	}
+}
+
 func TestALargeGraphIsBoundedAndNoNodesOverlap(t *testing.T) {
 	edges := []string{"lone>hub"}
 	for i := range 10_000 {
@@ -58,7 +66,7 @@ func TestALargeGraphIsBoundedAndNoNodesOverlap(t *testing.T) {
 	drawn := map[string]bool{}
 	for i, a := range p.Nodes {
 		drawn[a.ID] = true
-		if a.X < 0 || a.X+nodeWidth > p.Width || a.Y < 0 || a.Y+nodeHeight > p.Height {
+		if a.X < p.Left || a.X+nodeWidth > p.Left+p.Width || a.Y < 0 || a.Y+nodeHeight > p.Height {
 			t.Fatalf("%s is outside the picture", a.ID)
 		}
 		for _, b := range p.Nodes[:i] {

@@ -26,6 +26,7 @@ type box struct {
 
 	needs, neededBy []*box
 	layer           int
+	passed          int // the edges that went round it
 	visit           int // one of the three below
 }
 
@@ -69,24 +70,27 @@ func layers(boxes []*box) (connected [][]*box, apart []*box) {
 }
 
 // stack places layers from top down, and returns where the last one ends. Each
-// sweep draws boxes towards their neighbours, which untangles most edges.
+// sweep draws boxes towards their neighbours, which untangles most edges. A
+// layer that wraps is past untangling, and is sorted for finding a name.
 func stack(layers [][]*box, top int) (bottom int) {
 	const sweeps = 6
 	for sweep := range sweeps {
 		bottom = top - layerGap
 		for _, layer := range layers {
-			if sweep > 0 {
-				pull := make(map[*box]int, len(layer))
+			pull := map[*box]int{}
+			if sweep > 0 && !wraps(layer) {
 				for _, b := range layer {
 					pull[b] = b.meanOfNeighbours()
 				}
-				slices.SortStableFunc(layer, func(a, b *box) int { return cmp.Compare(pull[a], pull[b]) })
 			}
+			slices.SortFunc(layer, func(a, b *box) int { return cmp.Or(cmp.Compare(pull[a], pull[b]), cmp.Compare(a.ID, b.ID)) })
 			bottom = place(layer, bottom+layerGap)
 		}
 	}
 	return bottom
 }
+
+func wraps(layer []*box) bool { return len(layer) > columns }
 
 func (b *box) meanOfNeighbours() int {
 	sum, neighbours := 0, slices.Concat(b.needs, b.neededBy)
@@ -96,15 +100,33 @@ func (b *box) meanOfNeighbours() int {
 	return sum / len(neighbours)
 }
 
-// place fills a layer column by column, so that its order runs from left to
-// right however many rows it takes. It returns where the layer ends.
+// stride is the distance from one box of a layer to the next.
+func stride(layer []*box) int { return min(columns*column/min(len(layer), columns), column*3/2) }
+
+// place centres a layer, and returns where it ends.
 func place(layer []*box, top int) int {
-	rows := (len(layer) + columns - 1) / columns
-	used := (len(layer) + rows - 1) / rows
-	step := min(columns*column/used, column*3/2)
-	left := (width - (used-1)*step - nodeWidth) / 2
+	step := stride(layer)
+	left := (width - (min(len(layer), columns)-1)*step - nodeWidth) / 2
 	for i, b := range layer {
-		b.X, b.Y = left+i/rows*step, top+i%rows*(nodeHeight+rowGap)
+		b.X, b.Y = left+i%columns*step, top+i/columns*(nodeHeight+rowGap)
 	}
-	return top + rows*(nodeHeight+rowGap) - rowGap
+	return layer[len(layer)-1].Y + nodeHeight
+}
+
+// pass finds where an edge that would like to be at x can cross a layer. One that
+// ran behind a box would seem to end there.
+func pass(layer []*box, x int) int {
+	const lane, lanes = 9, 4
+	for _, b := range layer {
+		if x <= b.X-lane || x >= b.X+nodeWidth+lane {
+			continue
+		}
+		clearance := min(lane*(2+b.passed%lanes), (stride(layer)-nodeWidth)/2)
+		b.passed++
+		if x < b.X+nodeWidth/2 {
+			return b.X - clearance
+		}
+		return b.X + nodeWidth + clearance
+	}
+	return x
 }

@@ -12,11 +12,17 @@ import (
 
 // A picture is a graph, ready for the template to write as SVG.
 type picture struct {
-	Width, Height int
-	Apart         int  // where the apps with no edge start, or 0
-	Crowded       bool // its edges should keep quiet until asked for
-	Nodes         []*drawnNode
-	Edges         []drawnEdge
+	Left, Width, Height int // the part of the layout that is in use
+	Bands               []band
+	Crowded             bool // its edges should keep quiet until asked for
+	Nodes               []*drawnNode
+	Edges               []drawnEdge
+}
+
+// A band is a rule across the picture, with a caption for what is below it.
+type band struct {
+	Y       int
+	Caption string
 }
 
 type drawnNode struct {
@@ -37,7 +43,7 @@ type drawnEdge struct {
 
 func draw(g insight.Graph, centre map[string]bool) picture {
 	const crowd = 120
-	p := picture{Width: width, Crowded: len(g.Edges) > crowd}
+	p := picture{Left: width}
 	byID := map[string]*drawnNode{}
 	var boxes []*box
 	for _, n := range g.Nodes {
@@ -51,22 +57,32 @@ func draw(g insight.Graph, centre map[string]bool) picture {
 	}
 
 	connected, apart := layers(boxes)
-	bottom := stack(connected, margin)
+	p.Crowded = len(g.Edges) > crowd || slices.ContainsFunc(connected, wraps)
+	bottom, avoid := stack(connected, margin), connected
+	if p.Crowded {
+		avoid = nil
+		for i, layer := range connected {
+			p.Bands = append(p.Bands, band{layer[0].Y - margin - 1, fmt.Sprintf("Layer %d of %d: %s", i+1, len(connected), count(len(layer), "node"))})
+		}
+	}
 	if len(apart) > 0 {
-		p.Apart = max(bottom, 0) + margin
-		bottom = place(apart, p.Apart+margin+rowGap)
+		top := max(bottom+margin, -1)
+		p.Bands = append(p.Bands, band{top, "No live dependencies"})
+		bottom = place(apart, top+margin)
 	}
 	p.Height = bottom + margin
 
 	for _, e := range g.Edges {
 		from, to := byID[e.From], byID[e.To]
-		line, head := connect(from.box, to.box)
+		line, head := connect(from.box, to.box, avoid)
 		p.Edges = append(p.Edges, drawnEdge{e, line, head})
 		from.Out, to.In = append(from.Out, line+head+halo(to.box)), append(to.In, line+head+halo(from.box))
 	}
 	for _, n := range p.Nodes {
 		n.describe()
+		p.Left = min(p.Left, max(0, n.X-layerGap)) // leaves room for the edges that go round
 	}
+	p.Width = width - 2*p.Left
 	// The Tab key goes in reading order.
 	slices.SortFunc(p.Nodes, func(a, b *drawnNode) int { return cmp.Or(cmp.Compare(a.Y, b.Y), cmp.Compare(a.X, b.X)) })
 	return p
@@ -85,22 +101,36 @@ func (n *drawnNode) describe() {
 	}
 }
 
-// connect draws an edge and its arrowhead. Each end leans towards the other, so
-// that the edges of one box fan out.
-func connect(from, to *box) (line, head string) {
+// connect draws an edge, clear of the boxes in some layers, and its arrowhead.
+// Each end leans towards the other, so that the edges of one box fan out.
+func connect(from, to *box, avoid [][]*box) (line, head string) {
 	lean := max(-nodeWidth/3, min((to.X-from.X)/8, nodeWidth/3))
 	x1, y1 := from.X+nodeWidth/2+lean, from.Y+nodeHeight
 	x2, y2, down := to.X+nodeWidth/2-lean, to.Y-1, 1
 	if to.Y < from.Y { // it closes a cycle: keep it clear of the edge that comes down
 		x1, y1, x2, y2, down = x1+nodeWidth/8, from.Y, x2+nodeWidth/8, to.Y+nodeHeight+1, -1
+		avoid = slices.Clone(avoid)
+		slices.Reverse(avoid)
 	}
-	bend := (y2 - y1) / 2
-	line = fmt.Sprintf("M%d %dC%d %d %d %d %d %d", x1, y1, x1, y1+bend, x2, y2-bend, x2, y2)
+	line = fmt.Sprintf("M%d %d", x1, y1)
+	for _, layer := range avoid {
+		if top := layer[0].Y; top > min(from.Y, to.Y) && top < max(from.Y, to.Y) {
+			middle := top + nodeHeight/2
+			x := pass(layer, x1+(x2-x1)*(middle-y1)/(y2-y1))
+			line += curve(x1, y1, x, middle-down*nodeHeight/2) + fmt.Sprint("v", down*nodeHeight)
+			x1, y1 = x, middle+down*nodeHeight/2
+		}
+	}
+	line += curve(x1, y1, x2, y2)
 	if from == to {
 		x2 = to.X + nodeWidth - 16
 		line = fmt.Sprintf("M%d %dc0-20 22-20 22-1", x2-22, to.Y)
 	}
 	return line, fmt.Sprintf("M%d %dl3 %d 3 %d", x2-3, y2-5*down, 5*down, -5*down)
+}
+
+func curve(x1, y1, x2, y2 int) string {
+	return fmt.Sprintf("C%d %d %d %[2]d %[3]d %[4]d", x1, (y1+y2)/2, x2, y2)
 }
 
 func halo(b *box) string {
