@@ -95,7 +95,12 @@ func (r *rules) originOf(e Entry) catalog.Origin {
 type Policies struct {
 	clusterWide []*rules
 	namespaced  []*rules
+	declared    []Policy
 }
+
+// All returns the policies that p was made of, with their namespaces folded as
+// they are matched.
+func (p Policies) All() []Policy { return p.declared }
 
 // New checks and parses policies. Its error is a catalog.Problems that lists
 // all that is wrong.
@@ -104,7 +109,8 @@ func New(policies ...Policy) (Policies, error) {
 	var problems catalog.Problems
 	for i, p := range policies {
 		r, wrong := parse(p)
-		r.index = i
+		r.index, p.Namespaces = i, r.namespaces
+		all.declared = append(all.declared, p)
 		problems = append(problems, wrong...)
 		if p.Namespaces == nil {
 			all.clusterWide = append(all.clusterWide, r)

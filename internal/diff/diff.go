@@ -26,7 +26,7 @@ type Side struct {
 func NewSide(c *catalog.Catalog, policies filters.Policies, caPath string) Side {
 	// Manifests cannot change the CA's certificates, so any text can stand for them.
 	ca := bindings.CA{Path: caPath, PEM: "(the cluster's CA)"}
-	return Side{&snapshot.Snapshot{Catalog: c, Policies: policies, CA: ca}, declared(policies)}
+	return Side{&snapshot.Snapshot{Catalog: c, Policies: policies, CA: ca}, policies.All()}
 }
 
 // A Report is all that differs. It says each change once, with all whom it reaches.

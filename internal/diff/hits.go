@@ -3,7 +3,6 @@ package diff
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"iter"
 	"slices"
 
@@ -70,7 +69,7 @@ func hitsOn(in insight.Instance, from, to Side, views [2]filters.View) (hits []H
 	if len(in.Bindings) == 0 {
 		switch before, after := snapshot.Check(views[0], stored), snapshot.Check(views[1], stored); {
 		case before == nil && after != nil:
-			add(Hit{Effect: Unbindable, Reason: cause(after)})
+			add(Hit{Effect: Unbindable, Reason: snapshot.Cause(after)})
 		case before != nil && after == nil && in.Pending:
 			add(Hit{Effect: Released})
 		}
@@ -80,7 +79,7 @@ func hitsOn(in insight.Instance, from, to Side, views [2]filters.View) (hits []H
 		after, errAfter := to.snapshot.Bind(views[1], stored, b.Parameters)
 		switch {
 		case errBefore == nil && errAfter != nil:
-			add(Hit{Effect: Gone, BindingID: b.ID, Reason: cause(errAfter)})
+			add(Hit{Effect: Gone, BindingID: b.ID, Reason: snapshot.Cause(errAfter)})
 		case errBefore != nil && errAfter == nil:
 			add(Hit{Effect: Restored, BindingID: b.ID})
 		case !bytes.Equal(before.Credentials, after.Credentials):
@@ -88,11 +87,4 @@ func hitsOn(in insight.Instance, from, to Side, views [2]filters.View) (hits []H
 		}
 	}
 	return hits
-}
-
-func cause(err error) string {
-	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok {
-		return cmp.Or(refusal.Reason, refusal.Description)
-	}
-	return err.Error()
 }

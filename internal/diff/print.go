@@ -3,11 +3,10 @@ package diff
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/depbroker/depbroker/internal/insight"
+	"github.com/depbroker/depbroker/internal/present"
 )
 
 // A style is what sets text and Markdown apart. Each line is a format.
@@ -17,21 +16,13 @@ type style struct {
 }
 
 var (
-	text     = style{"\n%s\n", "  For %s:\n", "    %s %s\n", "        %s\n", printable}
+	text     = style{"\n%s\n", "  For %s:\n", "    %s %s\n", "        %s\n", present.Visible}
 	markdown = style{"\n### %s\n", "\nFor %s:\n\n", "- **%s** %s\n", "  - %s\n", codeSpan}
 )
 
-// printable quotes text that could break a line or steer a terminal.
-func printable(s string) string {
-	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(s)
-	}
-	return s
-}
-
 // codeSpan is where Markdown reads no markup, link or @mention.
 func codeSpan(s string) string {
-	s, fence := printable(s), "`"
+	s, fence := present.Visible(s), "`"
 	for strings.Contains(s, fence) {
 		fence += "`"
 	}

@@ -57,7 +57,7 @@ func DependenciesOf(r store.Record, view filters.View) (all []Dependency) {
 		e, err := snapshot.Endpoint(view, in)
 		d := Dependency{Who: WhoseIs(r), App: in.App, Plan: in.Plan, Side: SideOf(e.App), Bindings: len(r.Bindings)}
 		if err != nil {
-			d.Reason = reasonOf(err)
+			d.Reason = snapshot.Cause(err)
 		}
 		return []Dependency{d}
 	}

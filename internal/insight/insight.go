@@ -129,11 +129,3 @@ func list[T any](ctx context.Context, p Platform, paging Paging, items func(stor
 	})
 	return page, err
 }
-
-// reasonOf gives the true cause of a refusal.
-func reasonOf(err error) string {
-	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok && refusal.Reason != "" {
-		return refusal.Reason
-	}
-	return err.Error()
-}

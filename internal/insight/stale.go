@@ -6,6 +6,7 @@ import (
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -35,7 +36,7 @@ func (p Platform) check(view filters.View, in *store.Instance, b *store.Binding)
 	today, err := p.Bind(view, in, b.Parameters)
 	switch {
 	case err != nil:
-		return Gone, today, reasonOf(err)
+		return Gone, today, snapshot.Cause(err)
 	case !bytes.Equal(today.Credentials, b.Delivered.Credentials):
 		return Stale, today, ""
 	default:
@@ -52,7 +53,7 @@ func (p Platform) Outdated(ctx context.Context, paging Paging) (Page[Outdated], 
 			switch state {
 			case Stale:
 				o.Changes = Changes(b.Value.Delivered, today)
-				o.Remedy = "bind again, or let --refresh-secrets or bind --follow do it; then restart what reads the binding only once"
+				o.Remedy = "bind again, or let --refresh-secrets or bind --follow do it; then restart the consumers that read it only at start"
 			case Gone:
 				o.Remedy = "bring back what it stands for, or unbind it"
 			default:

@@ -42,15 +42,15 @@ func nodeLabel(n insight.Node) string {
 		label = strings.TrimPrefix(n.Namespace+"/"+cmp.Or(n.Name, "(unnamed)"), "/")
 	}
 	if note := lookOf(n).note; note != "" {
-		return visible(label) + " (" + note + ")"
+		return Visible(label) + " (" + note + ")"
 	}
-	return visible(label)
+	return Visible(label)
 }
 
 func edgeLabel(e insight.Edge) string {
 	var notes []string
 	if e.Side != insight.Local {
-		notes = append(notes, visible(string(e.Side)))
+		notes = append(notes, Visible(string(e.Side)))
 	}
 	if e.Optional {
 		notes = append(notes, "optional")
@@ -64,10 +64,10 @@ func DOT(w io.Writer, g insight.Graph) error {
 	fmt.Fprint(out, "digraph dependencies {\n  rankdir=LR\n  node [shape=box, style=\"rounded,filled\"]\n")
 	for _, n := range g.Nodes {
 		l := lookOf(n)
-		fmt.Fprintf(out, "  %s [label=%s, fillcolor=%q, color=%q]\n", dotString(visible(n.ID)), dotString(nodeLabel(n)), l.fill, l.stroke)
+		fmt.Fprintf(out, "  %s [label=%s, fillcolor=%q, color=%q]\n", dotString(Visible(n.ID)), dotString(nodeLabel(n)), l.fill, l.stroke)
 	}
 	for _, e := range g.Edges {
-		fmt.Fprintf(out, "  %s -> %s", dotString(visible(e.From)), dotString(visible(e.To)))
+		fmt.Fprintf(out, "  %s -> %s", dotString(Visible(e.From)), dotString(Visible(e.To)))
 		switch label := edgeLabel(e); {
 		case e.Side == insight.Missing:
 			fmt.Fprintf(out, " [label=%s, style=dashed]", dotString(label))

@@ -60,7 +60,7 @@ func Outdated(w io.Writer, all []insight.Outdated) error {
 	text := "\n"
 	for _, state := range []insight.State{insight.Stale, insight.Gone} {
 		if remedy, found := remedies[state]; found {
-			text += fmt.Sprintf("For a %s binding: %s.\n", state, visible(remedy))
+			text += fmt.Sprintf("For a %s binding: %s.\n", state, Visible(remedy))
 		}
 	}
 	_, err := io.WriteString(w, text)
@@ -71,16 +71,16 @@ func table(w io.Writer, rows [][]string) error {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = visible(cmp.Or(cell, "-"))
+			row[i] = Visible(cmp.Or(cell, "-"))
 		}
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
 	return columns.Flush()
 }
 
-// visible quotes text that would break a line, steer a terminal or hide a part
+// Visible quotes text that would break a line, steer a terminal or hide a part
 // of itself, and text that would pass for having been quoted.
-func visible(text string) string {
+func Visible(text string) string {
 	if strings.HasPrefix(text, `"`) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}

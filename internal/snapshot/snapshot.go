@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -30,6 +31,14 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Description }
+
+// Cause gives the operator the true reason for an error from this package.
+func Cause(err error) string {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason != "" {
+		return refusal.Reason
+	}
+	return err.Error()
+}
 
 // View returns what a caller on a base URL sees. On / (base ""), namespace is
 // the one that the platform named, if any.
