@@ -1,8 +1,9 @@
 package broker
 
 import (
+	"bytes"
 	"context"
-	"log/slog"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -24,16 +25,31 @@ func (b *Broker) forAdmin(inner http.Handler) handler {
 			return reply{}, errNotReady
 		}
 		w := &statusRecorder{ResponseWriter: r.writer, status: http.StatusOK}
-		inner.ServeHTTP(w, r.Request)
+		inner.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r)))
+		if w.status >= http.StatusBadRequest {
+			r.sentFailure = fail(w.status, "%s", http.StatusText(w.status))
+			_ = json.Unmarshal(w.refusal, &r.sentFailure.body) // the console's is a page
+		}
 		return reply{w.status, alreadySent}, nil
 	}
 }
+
+// requestKey lets revoke, which the admin API calls, add to the audit line.
+type requestKey struct{}
 
 var alreadySent = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 
 type statusRecorder struct {
 	http.ResponseWriter
-	status int
+	status  int
+	refusal []byte
+}
+
+func (w *statusRecorder) Write(body []byte) (int, error) {
+	if w.status >= http.StatusBadRequest && w.refusal == nil {
+		w.refusal = bytes.Clone(body)
+	}
+	return w.ResponseWriter.Write(body)
 }
 
 func (w *statusRecorder) WriteHeader(status int) {
@@ -59,7 +75,8 @@ func (b *Broker) revoke(ctx context.Context, user string) (cutoff time.Time, err
 		return cutoff, err
 	}
 	b.cutoffs.Add(map[string]time.Time{user: cutoff})
-	b.log.LogAttrs(ctx, slog.LevelInfo, auditMessage,
-		slog.String("operation", "revoke"), slog.String("result", "revoked"), slog.String("user", auth.Admin), slog.String("revoked", user))
+	if r, ok := ctx.Value(requestKey{}).(*request); ok {
+		r.changed, r.revoked = "revoked", user
+	}
 	return cutoff, nil
 }

@@ -88,3 +88,18 @@ func TestMetricsCountStaleAndGoneBindings(t *testing.T) {
 	f.load([]catalog.App{remote("rbac")})
 	f.expectMetrics("depbroker_stale_bindings 1", "depbroker_gone_bindings 2")
 }
+
+func TestAdminsRequestsAreAuditedLikeOthers(t *testing.T) {
+	f := open(t, app("rbac"))
+	for _, contentType := range []string{"text/plain", "application/json"} {
+		r := f.request("POST", "/admin/v1/revocations", `{"user":"shop"}`)
+		r.SetBasicAuth("_admin", f.broker.Password("_admin"))
+		r.Header.Set("Content-Type", contentType)
+		f.send(r)
+	}
+	f.equal([]auditLine{
+		{Operation: "admin", Result: "refused", User: "_admin", Reason: "send the body with Content-Type: application/json"},
+		{Operation: "admin", Result: "revoked", User: "_admin"},
+	}, f.audit())
+	f.expectMetrics(`depbroker_refusals_total{cause="invalid"} 1`)
+}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -14,13 +15,15 @@ type request struct {
 	*http.Request
 	writer http.ResponseWriter
 
-	user     string // once authenticated
-	ref      store.Ref
-	body     []byte
-	snapshot *snapshot.Snapshot
-	instance *store.Instance // what the request is about, for the log
-	changed  string          // what it did to the store, if anything
-	gone     *failure        // why a binding has only the credentials last delivered
+	user        string // once authenticated
+	ref         store.Ref
+	body        []byte
+	snapshot    *snapshot.Snapshot
+	instance    *store.Instance // what the request is about, for the log
+	changed     string          // what it did to the store, if anything
+	revoked     string          // the user whose passwords it ended
+	sentFailure *failure        // the refusal of a handler that answers for itself
+	gone        *failure        // why a binding has only the credentials last delivered
 }
 
 // A reply is a status and a body: an http.Handler, or a value to send as JSON.
@@ -69,7 +72,7 @@ func (b *Broker) operation(name string, handle handler) http.Handler {
 			writeJSON(w, answer.status, answer.body)
 		}
 		observe(answer.status, time.Since(start))
-		if failed != nil && isRefusal(failed.status) {
+		if failed = cmp.Or(failed, r.sentFailure); failed != nil && isRefusal(failed.status) {
 			b.metrics.refusals.WithLabelValues(failed.cause()).Inc()
 		}
 	})

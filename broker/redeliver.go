@@ -33,7 +33,7 @@ func (b *Broker) Redeliver(ctx context.Context, ref BindingRef, deliver func(las
 	if err != nil || s.Binding == nil || s.Instance.Namespace != ref.Namespace || current.Catalog.OfferingID(s.Instance.App) != ref.ServiceID {
 		return err
 	}
-	today, stale := current.Stale(at.Base, s.Instance, s.Binding)
+	today, stale, _ := current.Compare(current.View(at.Base, ref.Namespace), s.Instance, s.Binding)
 	if !stale {
 		return nil
 	}

@@ -70,6 +70,9 @@ func (a api) dependents(r *http.Request) (any, error) {
 	if err != nil || !names.IsLabel(app) {
 		return nil, fail(http.StatusBadRequest, "%.255q is not an app's name; %s", app, names.LabelRule)
 	}
+	if app == catalog.BundleName {
+		return nil, fail(http.StatusBadRequest, "%s is not an app; a bundle is among the dependents of each app that it holds", app)
+	}
 	p := a.platform()
 	page, err := p.Dependents(r.Context(), app, paging)
 	if err != nil || len(page.Items) > 0 || paging.Token != "" {

@@ -3,6 +3,7 @@ package insight
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
@@ -61,8 +62,13 @@ func DependenciesOf(r store.Record, view filters.View) (all []Dependency) {
 		}
 		return []Dependency{d}
 	}
-	// With its consumer's manifest gone, a bundle asks for nothing any more.
-	bundle, _ := snapshot.Bundle(view, in)
+	bundle, err := snapshot.Bundle(view, in)
+	if err != nil {
+		// It is gone, yet its consumer goes on calling what it was last given.
+		for _, app := range appsDelivered(r) {
+			all = append(all, Dependency{Who: WhoseIs(r), App: app, Bundle: true, Side: Missing, Reason: snapshot.Cause(err), Bindings: len(r.Bindings)})
+		}
+	}
 	for _, asked := range bundle.Dependencies {
 		d := Dependency{Who: WhoseIs(r), App: asked.Name, Bundle: true, Optional: asked.Optional, Side: SideOf(asked.App), Bindings: len(r.Bindings)}
 		if asked.App == nil {
@@ -71,6 +77,18 @@ func DependenciesOf(r store.Record, view filters.View) (all []Dependency) {
 		all = append(all, d)
 	}
 	return all
+}
+
+func appsDelivered(r store.Record) (apps []string) {
+	for _, b := range r.Bindings {
+		for key := range keysOf(b.Value.Delivered) {
+			if app, _, isEndpoint := strings.Cut(key, "/"); isEndpoint {
+				apps = append(apps, app)
+			}
+		}
+	}
+	slices.Sort(apps)
+	return slices.Compact(apps)
 }
 
 func dependenciesOn(app string, r store.Record, view filters.View) []Dependency {

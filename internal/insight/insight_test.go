@@ -128,3 +128,21 @@ func TestGraphJoinsConsumersToTheirApps(t *testing.T) {
 		},
 	}, g)
 }
+
+func TestGoneBundleStillDependsOnWhatItWasGiven(t *testing.T) {
+	p := changed(t)
+	var err error
+	p.Policies, err = filters.New(filters.Policy{Blacklist: []filters.Entry{{Pattern: catalog.BundleName}}})
+	check(t, err, nil, nil)
+	usage, err := p.Usage(t.Context())
+	check(t, err, map[string]insight.Sides{"rbac": {Local: 2, Remote: 1, Private: 1, Missing: 1}}, usage)
+}
+
+func TestUnreadablePolicyMakesNothingGone(t *testing.T) {
+	p := changed(t)
+	var err error
+	p.Policies, err = filters.New(filters.Policy{Unreadable: true})
+	check(t, err, nil, nil)
+	health, err := p.Health(t.Context())
+	check(t, err, insight.Health{}, health)
+}

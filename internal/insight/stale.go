@@ -1,7 +1,6 @@
 package insight
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -33,11 +32,11 @@ type Outdated struct {
 
 // check returns "" for a binding that is current.
 func (p Platform) check(view filters.View, in *store.Instance, b *store.Binding) (_ State, today bindings.Binding, whyGone string) {
-	today, err := p.Bind(view, in, b.Parameters)
+	today, stale, err := p.Compare(view, in, b)
 	switch {
 	case err != nil:
 		return Gone, today, snapshot.Cause(err)
-	case !bytes.Equal(today.Credentials, b.Delivered.Credentials):
+	case stale:
 		return Stale, today, ""
 	default:
 		return "", today, ""

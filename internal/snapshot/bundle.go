@@ -10,17 +10,18 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// Bundle returns what an instance of the bundle asks for, complete or not.
+// Bundle returns what an instance of the bundle asks for, complete or not, or a
+// *Refusal if it can have nothing at all.
 func Bundle(view filters.View, in *store.Instance) (bindings.Bundle, error) {
+	if _, err := offering(view, in); err != nil {
+		return bindings.Bundle{}, err
+	}
 	return asRefusal(bindings.NewBundle(view, bindings.Needs{
 		Consumer: ConsumerOf(in), Required: in.Parameters.Dependencies, Optional: in.Parameters.OptionalDependencies,
 	}))
 }
 
 func completeBundle(view filters.View, in *store.Instance) (bindings.Bundle, error) {
-	if _, err := offering(view, in); err != nil {
-		return bindings.Bundle{}, err
-	}
 	bundle, err := Bundle(view, in)
 	if missing, found := errors.AsType[bindings.Missing](bundle.Check()); found {
 		var reasons []string

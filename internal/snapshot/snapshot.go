@@ -67,7 +67,7 @@ func (s *Snapshot) Plan(view filters.View, serviceID, planID string) (catalog.Pl
 		return catalog.Plan{}, err
 	}
 	var found catalog.Plan
-	reason := "no such plan"
+	reason := fmt.Sprintf("there is no plan %.255q under the offering %.255q", planID, serviceID)
 	if o := view.Offering(s.Catalog.Name(serviceID)); o != nil {
 		for _, p := range o.Plans {
 			if p.ID != planID {
@@ -168,11 +168,15 @@ func (s *Snapshot) Bind(view filters.View, in *store.Instance, p bindings.Parame
 	return asRefusal(bindings.New(e, p, s.CA))
 }
 
-// Stale returns a binding's credentials of today, if it has any and they differ
-// from those last delivered.
-func (s *Snapshot) Stale(base string, in *store.Instance, b *store.Binding) (today bindings.Binding, stale bool) {
-	today, err := s.Bind(s.View(base, in.Namespace), in, b.Parameters)
-	return today, err == nil && !bytes.Equal(today.Credentials, b.Delivered.Credentials)
+// Compare returns a binding's credentials of today, and whether they differ from
+// those last delivered. An error says why it is gone. While a policy is
+// unreadable there is no telling, and the binding counts as current.
+func (s *Snapshot) Compare(view filters.View, in *store.Instance, b *store.Binding) (today bindings.Binding, stale bool, gone error) {
+	if known := view.Err() == nil; !known {
+		return b.Delivered, false, nil
+	}
+	today, gone = s.Bind(view, in, b.Parameters)
+	return today, gone == nil && !bytes.Equal(today.Credentials, b.Delivered.Credentials), gone
 }
 
 func asRefusal[T any](value T, err error) (T, error) {
