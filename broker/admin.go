@@ -80,3 +80,28 @@ func (b *Broker) revoke(ctx context.Context, user string) (cutoff time.Time, err
 	}
 	return cutoff, nil
 }
+
+// revocationPoll is how soon a replica learns of another's revocation.
+const revocationPoll = time.Second
+
+// followRevocations keeps the cut-offs in memory, where they cost a request
+// nothing and still hold while the database is away.
+func (b *Broker) followRevocations(ctx context.Context) {
+	for poll, away := time.Tick(revocationPoll), false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-poll:
+		}
+		cutoffs, err := b.store.Revocations(ctx)
+		switch {
+		case err == nil:
+			if b.cutoffs.Add(cutoffs); away {
+				b.log.InfoContext(ctx, "the database is back")
+			}
+		case !away && ctx.Err() == nil:
+			b.log.ErrorContext(ctx, "the database is away; only catalogs are served", "error", err.Error())
+		}
+		away = err != nil
+	}
+}

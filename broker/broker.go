@@ -23,7 +23,11 @@ import (
 	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/store/pgstore"
 )
+
+// DefaultLimit is how many instances, and bindings, a namespace may have.
+const DefaultLimit = 100_000
 
 // Config is what a broker is opened with.
 type Config struct {
@@ -34,6 +38,12 @@ type Config struct {
 
 	// DataDir holds the store and the key. It is made if it is missing.
 	DataDir string
+	// DatabaseURL keeps the store in PostgreSQL instead, where any number of
+	// brokers can share it. They must share KeyFile too.
+	DatabaseURL string
+	// MaxInstances and MaxBindings are what one namespace may have; default
+	// DefaultLimit.
+	MaxInstances, MaxBindings int
 	// KeyFile is another place for the key that passwords derive from.
 	KeyFile string
 	// CAPath is where consumers find the cluster's CA; default bindings.DefaultCAPath.
@@ -60,16 +70,16 @@ type Broker struct {
 	current  atomic.Pointer[snapshot.Snapshot] // nil until there is a catalog
 	problems atomic.Pointer[catalog.Problems]
 
+	stop       context.CancelFunc
+	background sync.WaitGroup
+
 	updating sync.Mutex // held while the next snapshot is made
 	ca       bindings.CA
 }
 
 // Open opens the store and the key, and makes them on first use.
 func Open(ctx context.Context, config Config) (*Broker, error) {
-	if config.DataDir == "" {
-		return nil, errors.New("the broker needs a data folder")
-	}
-	records, err := boltstore.Open(config.DataDir)
+	records, err := openStore(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +87,23 @@ func Open(ctx context.Context, config Config) (*Broker, error) {
 	if err := b.start(ctx, config); err != nil {
 		return nil, errors.Join(err, records.Close())
 	}
+	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if config.DatabaseURL != "" {
+		b.background.Go(func() { b.followRevocations(ctx) })
+	}
 	return b, nil
+}
+
+func openStore(ctx context.Context, config Config) (store.Store, error) {
+	limits := store.Limits{Instances: cmp.Or(config.MaxInstances, DefaultLimit), Bindings: cmp.Or(config.MaxBindings, DefaultLimit)}
+	switch {
+	case config.DataDir == "" && (config.DatabaseURL == "" || config.KeyFile == ""):
+		return nil, errors.New("the broker needs a data folder, or a database and a key file")
+	case config.DatabaseURL != "":
+		return pgstore.Open(ctx, config.DatabaseURL, limits)
+	default:
+		return boltstore.Open(config.DataDir, limits)
+	}
 }
 
 func (b *Broker) start(ctx context.Context, config Config) error {
@@ -167,5 +193,7 @@ func (b *Broker) Password(user string) string {
 
 // Close closes the store. Stop the HTTP server first.
 func (b *Broker) Close() error {
+	b.stop()
+	b.background.Wait()
 	return b.store.Close()
 }

@@ -7,14 +7,15 @@ import (
 
 	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/snapshot"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // A failure is an error that carries its status.
 type failure struct {
-	status   int
-	body     osb.Error
-	reason   string // for the log alone, where there is more than the caller may know
-	unlisted bool   // the plan is not in the caller's catalog
+	status int
+	body   osb.Error
+	reason string // for the log alone, where there is more than the caller may know
+	kind   string // one of refusalCauses, where the status does not tell
 }
 
 func (f *failure) Error() string { return f.body.Description }
@@ -52,7 +53,9 @@ func failureOf(err error) *failure {
 	}
 	if refusal, ok := errors.AsType[*snapshot.Refusal](err); ok {
 		f := badRequest("%s", refusal.Description).because(refusal.Reason)
-		f.unlisted = refusal.Reason != ""
+		if refusal.Reason != "" {
+			f.kind = "not_in_catalog"
+		}
 		if refusal.Waiting {
 			f.body.Code = osb.MissingDependencies
 		}
@@ -61,17 +64,22 @@ func failureOf(err error) *failure {
 		}
 		return f
 	}
+	if full, ok := errors.AsType[*store.LimitError](err); ok {
+		f := badRequest("%v", full)
+		f.kind = "limit"
+		return f
+	}
 	return errNoStore.because(err.Error())
 }
 
 // refusalCauses are the values of the label of depbroker_refusals_total. Anyone
 // can read it, so it too must not tell a hidden plan from an unknown one.
-var refusalCauses = []string{"credentials", "forbidden", "not_in_catalog", "conflict", "invalid"}
+var refusalCauses = []string{"credentials", "forbidden", "not_in_catalog", "limit", "conflict", "invalid"}
 
 func (f *failure) cause() string {
 	switch {
-	case f.unlisted:
-		return "not_in_catalog"
+	case f.kind != "":
+		return f.kind
 	case f.status == http.StatusUnauthorized:
 		return "credentials"
 	case f.status == http.StatusForbidden:

@@ -36,6 +36,8 @@ func TestWrongRequestSaysWhyAndChangesNothing(t *testing.T) {
 		{400, "PUT", shared, f.body("rbac/api", in("Not A Name")), "context.namespace"},
 		{400, "PUT", instance + strings.Repeat("x", 255), f.body("rbac/api"), "limit of 255"},
 		{400, "PUT", instance + "%ff", f.body("rbac/api"), "UTF-8"},
+		{400, "PUT", instance, f.body("rbac/api", `"x":`+strings.Repeat("[", 64)+strings.Repeat("]", 64)), "limit of 64"},
+		{400, "PUT", instance, f.body("no/such", `"x":"\"`+strings.Repeat("[", 99)+`"`), "has no plan"},
 		{400, "PATCH", instance, `{}`, "service_id is missing"},
 		{400, "PUT", binding, `{}`, "service_id is missing"},
 		{400, "DELETE", instance + "?service_id=s", "", "plan_id is missing from the query"},

@@ -23,6 +23,7 @@ import (
 const (
 	maxBodyBytes = 256 << 10
 	maxIDBytes   = 255
+	maxNesting   = 64
 )
 
 // osb makes the checks that all OSB routes share, in the order that the API
@@ -104,6 +105,9 @@ func (r *request) decode() (body osb.Request, err error) {
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return body, badRequest("the body must be a JSON object")
 	}
+	if nesting(text) > maxNesting {
+		return body, badRequest("the body's nesting is over the limit of %d levels", maxNesting)
+	}
 	// encoding/json would take an unknown field "Plan_ID" for plan_id.
 	if err := exactjson.UnmarshalCaseSensitivePreserveInts(text, &body); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -126,6 +130,26 @@ func (r *request) decode() (body osb.Request, err error) {
 		return body, badRequest("context.namespace %.255q is not a namespace's name; %s", claimed, names.LabelRule)
 	}
 	return body, nil
+}
+
+// nesting is how deep the objects and lists of some JSON go.
+func nesting(text []byte) (deepest int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			i++
+		case quoted:
+		case c == '{', c == '[':
+			depth++
+			deepest = max(deepest, depth)
+		case c == '}', c == ']':
+			depth--
+		}
+	}
+	return deepest
 }
 
 func claimedNamespace(body osb.Request) string {

@@ -31,7 +31,7 @@ func app(namespace, name string) catalog.App {
 // dev got its own copy, and lab lost sight of it.
 func changed(t *testing.T) insight.Platform {
 	t.Helper()
-	records, err := boltstore.Open(t.TempDir())
+	records, err := boltstore.Open(t.TempDir(), store.Limits{Instances: 9, Bindings: 9})
 	check(t, err, nil, nil)
 	t.Cleanup(func() { check(t, records.Close(), nil, nil) })
 	apps := []catalog.App{app("platform", "rbac"), app("shop", "checkout")}

@@ -19,12 +19,13 @@ type Store interface {
 	// Update reads what ref names and stores what change makes of it, as one
 	// atomic step. It returns once the state that change saw, and the one that
 	// it made, are on disk. An error from change is returned, and stores nothing.
+	// So does a *LimitError.
 	Update(ctx context.Context, ref Ref, change Change) error
 
-	// Page returns up to limit records from a key on, and the key of the next
-	// one, if there is one. The order is the store's own, and the zero Key is
-	// before all others.
-	Page(ctx context.Context, from Key, limit int) (page []Record, next *Key, err error)
+	Pager
+
+	// Export gives use all that the store holds, while writes go on.
+	Export(ctx context.Context, use func(Dump) error) error
 
 	// Revoke ends the passwords that user was issued up to cutoff. An earlier
 	// cut-off than the one stored changes nothing.
@@ -88,9 +89,6 @@ type Binding struct {
 	Predecessor string              `json:"predecessor,omitempty"` // the binding that it was rotated from
 	Delivered   bindings.Binding    `json:"delivered"`             // what the consumer was last given
 }
-
-// Count is a number of records.
-type Count struct{ Instances, Bindings int }
 
 // SeedError refuses a seed that would change the ids that platforms hold.
 type SeedError struct{ Stored, Given string }

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"sync"
 	"time"
 
@@ -21,28 +23,50 @@ import (
 // FileName is the store's name in the data folder.
 const FileName = "store.db"
 
+const (
+	lockTimeout = time.Second
+	isWindows   = runtime.GOOS == "windows"
+)
+
+// mapSize is address space, not memory. bbolt can grow its map only when no read
+// is open, so without room to spare, a backup would make writers wait.
+func mapSize() int {
+	if isWindows || strconv.IntSize < 64 { // Windows would make the file this large
+		return 0
+	}
+	return 1 << 30
+}
+
 // Store is a store.Store.
 type Store struct {
-	db *bolt.DB
+	db     *bolt.DB
+	limits store.Limits
+	gate   store.Gate
 
 	writes  chan *write
 	closing chan struct{}
 	writer  sync.WaitGroup
 
-	mu    sync.Mutex
-	count store.Count // counted on opening, so that no write pays for a counter's page
+	// Counted on opening, so that no write pays for a counter's page.
+	counts map[string]store.Count // by namespace; the writer's own
+	mu     sync.Mutex
+	total  store.Count
 }
 
 // Open opens the store in dir, and first makes both if they are missing.
-func Open(dir string) (*Store, error) {
+func Open(dir string, limits store.Limits) (*Store, error) {
 	path := filepath.Join(dir, FileName)
 	s, err := open(path)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%s is in use by another broker; stop that one, or pass another --data-dir", dir)
 	}
+	if errors.Is(err, errDamaged) {
+		return nil, fmt.Errorf("%s: %w; it is left as it is, so move it aside and run `depbroker restore`", path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
+	s.limits, s.gate.Width = limits, maxBatch/4
 	s.writer.Go(s.writeLoop)
 	return s, nil
 }
@@ -53,13 +77,25 @@ func open(path string) (*Store, error) {
 			return nil, err
 		}
 	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+	if err := inspect(path); err != nil {
+		return nil, err
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		Timeout: lockTimeout, FreelistType: bolt.FreelistMapType, InitialMmapSize: mapSize(), NoStatistics: true,
+	})
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{db: db, writes: make(chan *write), closing: make(chan struct{})}
-	if err := db.View(s.survey); err != nil {
+	err = s.view(func(tx *bolt.Tx) error {
+		s.counts, err = countRecords(tx)
+		return err
+	})
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
+	}
+	for _, count := range s.counts {
+		s.total = s.total.Plus(count)
 	}
 	return s, nil
 }
@@ -79,23 +115,14 @@ func create(path string) error {
 	})
 }
 
-func (s *Store) survey(tx *bolt.Tx) error {
-	if err := checkFormat(tx); err != nil {
-		return err
-	}
-	return tx.Bucket(recordsBucket).ForEach(func(key, _ []byte) error {
-		if isInstance(key) {
-			s.count.Instances++
-		} else {
-			s.count.Bindings++
-		}
-		return nil
-	})
+// view is for a store that may have been damaged since it was opened.
+func (s *Store) view(f func(*bolt.Tx) error) error {
+	return contain(func() error { return s.db.View(f) })
 }
 
 // Get implements store.Store.
 func (s *Store) Get(_ context.Context, ref store.Ref) (state store.State, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
+	err = s.view(func(tx *bolt.Tx) error {
 		state, err = read(tx.Bucket(recordsBucket), ref)
 		return err
 	})
@@ -106,7 +133,7 @@ func (s *Store) Get(_ context.Context, ref store.Ref) (state store.State, err er
 func (s *Store) Count(context.Context) (store.Count, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.count, nil
+	return s.total, nil
 }
 
 // ClaimSeed implements store.Store.

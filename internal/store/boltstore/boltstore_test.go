@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,9 +18,12 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	storetest.Run(t, func(t *testing.T) storetest.Opener {
+	storetest.Run(t, func(t *testing.T) storetest.Place {
 		dir := t.TempDir()
-		return func() (store.Store, error) { return Open(dir) }
+		return storetest.Place{
+			Open:    func(limits store.Limits) (store.Store, error) { return Open(dir, limits) },
+			Restore: func(dump store.Dump) error { return Restore(dir, dump) },
+		}
 	})
 }
 
@@ -32,7 +36,7 @@ func must(t *testing.T, err error) {
 
 func mustOpen(t *testing.T, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir)
+	s, err := Open(dir, storetest.Roomy)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -100,7 +104,7 @@ func TestPanicFailsOnlyItsOwnWrite(t *testing.T) {
 func TestSecondBrokerIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	mustOpen(t, dir)
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "in use by another broker") {
+	if _, err := Open(dir, storetest.Roomy); err == nil || !strings.Contains(err.Error(), "in use by another broker") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -113,12 +117,46 @@ func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
 	before, err := os.ReadFile(filepath.Join(dir, FileName))
 	must(t, err)
 
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := Open(dir, storetest.Roomy); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("got %v", err)
 	}
 	after, err := os.ReadFile(filepath.Join(dir, FileName))
 	must(t, err)
 	if !bytes.Equal(before, after) {
 		t.Error("the refused store was changed")
+	}
+}
+
+func TestDamagedStoreIsRefusedUnharmed(t *testing.T) {
+	dir := t.TempDir()
+	s := mustOpen(t, dir)
+	for i := range 300 {
+		must(t, s.Update(t.Context(), instance(strconv.Itoa(i)), provision))
+	}
+	var used int
+	must(t, s.db.View(func(tx *bolt.Tx) error { used = int(tx.Size()); return nil }))
+	must(t, s.Close())
+	whole, err := os.ReadFile(filepath.Join(dir, FileName))
+	must(t, err)
+	whole = whole[:used]
+
+	page := os.Getpagesize()
+	for name, damaged := range map[string][]byte{
+		"empty":          {},
+		"another file":   bytes.Repeat([]byte("text"), page),
+		"a few bytes":    whole[:100],
+		"only its metas": whole[:2*page],
+		"cut short":      whole[:used-page],
+		"zeroed":         append(bytes.Clone(whole[:2*page]), make([]byte, used-2*page)...),
+		"one word":       bytes.ReplaceAll(whole, []byte("rbac"), []byte("rbak")),
+	} {
+		path := filepath.Join(t.TempDir(), FileName)
+		must(t, os.WriteFile(path, damaged, 0o600))
+		if _, err := Open(filepath.Dir(path), storetest.Roomy); !errors.Is(err, errDamaged) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		if after, err := os.ReadFile(path); err != nil || !bytes.Equal(damaged, after) {
+			t.Errorf("%s: the file was changed; err = %v", name, err)
+		}
 	}
 }

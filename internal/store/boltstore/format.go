@@ -74,6 +74,11 @@ func recordKey(k store.Key, binding string) []byte {
 	return append(key, binding...)
 }
 
+func baseOf(key []byte) string {
+	base, _, _ := bytes.Cut(key, []byte{0})
+	return string(base)
+}
+
 func isInstance(key []byte) bool { return bytes.HasSuffix(key, []byte{idEnd}) }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -95,16 +100,25 @@ func put[T record](records *bolt.Bucket, key []byte, r *T) error {
 	return records.Put(key, append(value, text...))
 }
 
+// verify returns a record's JSON.
+func verify(key, value []byte) ([]byte, error) {
+	if len(value) < crc32.Size || binary.BigEndian.Uint32(value) != checksum(key, value[crc32.Size:]) {
+		return nil, fmt.Errorf("%w: the record %.100q fails its checksum", errDamaged, key)
+	}
+	return value[crc32.Size:], nil
+}
+
 // decode returns nil for an absent value.
 func decode[T record](key, value []byte) (r *T, err error) {
 	if value == nil {
 		return r, nil
 	}
-	if len(value) < crc32.Size || binary.BigEndian.Uint32(value) != checksum(key, value[crc32.Size:]) {
-		return nil, fmt.Errorf("%w: the record %q fails its checksum", errDamaged, key)
+	text, err := verify(key, value)
+	if err != nil {
+		return nil, err
 	}
 	r = new(T)
-	return r, json.Unmarshal(value[crc32.Size:], r)
+	return r, json.Unmarshal(text, r)
 }
 
 func get[T record](records *bolt.Bucket, key []byte) (*T, error) {

@@ -21,7 +21,7 @@ func (s *Store) Revoke(_ context.Context, user string, cutoff time.Time) error {
 
 // Revocations implements store.Store.
 func (s *Store) Revocations(context.Context) (cutoffs map[string]time.Time, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
+	err = s.view(func(tx *bolt.Tx) error {
 		cutoffs, err = readRevocations(tx)
 		return err
 	})

@@ -12,7 +12,7 @@ import (
 
 // Page implements store.Store.
 func (s *Store) Page(_ context.Context, from store.Key, limit int) (page []store.Record, next *store.Key, err error) {
-	err = s.db.View(func(tx *bolt.Tx) error {
+	err = s.view(func(tx *bolt.Tx) error {
 		return scan(tx, from, func(r store.Record) bool {
 			if len(page) == limit {
 				next = &r.Key

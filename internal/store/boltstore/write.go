@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -23,7 +24,12 @@ type write struct {
 
 // Update implements store.Store.
 func (s *Store) Update(ctx context.Context, ref store.Ref, change store.Change) error {
-	w := &write{ref: ref, change: change, done: make(chan struct{})}
+	return s.gate.Pass(ctx, ref.Base, func() error {
+		return s.submit(ctx, &write{ref: ref, change: change, done: make(chan struct{})})
+	})
+}
+
+func (s *Store) submit(ctx context.Context, w *write) error {
 	select {
 	case s.writes <- w:
 		<-w.done
@@ -58,7 +64,8 @@ func (s *Store) writeLoop() {
 		}
 		// After a failed sync, what can be read may not be on disk. Even a
 		// repeat, which changes nothing, then has to wait for a sync that works.
-		err = s.commit(batch, err != nil)
+		mustSync := err != nil
+		err = contain(func() error { return s.commit(batch, mustSync) })
 		for _, w := range batch {
 			if err != nil {
 				w.err = err // a refusal too: it may rest on a write that is now undone
@@ -75,16 +82,16 @@ func (s *Store) commit(batch []*write, mustSync bool) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 
-	t := transaction{records: tx.Bucket(recordsBucket)}
+	t := transaction{Store: s, records: tx.Bucket(recordsBucket), added: map[string]store.Count{}}
 	for _, w := range batch {
 		before, after, err := t.decide(w)
-		if w.err = err; err != nil {
+		if w.err = err; err != nil || after == before {
 			continue
 		}
 		if err := t.apply(w.ref, before, after); err != nil {
 			return err
 		}
-		mustSync = mustSync || after != before
+		mustSync = true
 	}
 	if !mustSync {
 		return nil
@@ -94,14 +101,19 @@ func (s *Store) commit(batch []*write, mustSync bool) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.count.Instances += t.added.Instances
-	s.count.Bindings += t.added.Bindings
+	for namespace, added := range t.added {
+		s.total = s.total.Plus(added)
+		if s.counts[namespace] = s.counts[namespace].Plus(added); s.counts[namespace].Instances == 0 {
+			delete(s.counts, namespace)
+		}
+	}
 	return nil
 }
 
 type transaction struct {
+	*Store
 	records *bolt.Bucket
-	added   store.Count
+	added   map[string]store.Count // by namespace
 }
 
 func (t *transaction) decide(w *write) (before, after store.State, err error) {
@@ -114,50 +126,48 @@ func (t *transaction) decide(w *write) (before, after store.State, err error) {
 	if before, err = read(t.records, w.ref); err == nil {
 		after, err = w.change(before)
 	}
+	if err == nil && after.Instance != nil {
+		added, namespace := store.Added(before, after), after.Instance.Namespace
+		err = t.limits.Check(added, t.counts[namespace].Plus(t.added[namespace]).Plus(added))
+	}
 	return before, after, err
 }
 
-func (t *transaction) apply(ref store.Ref, before, after store.State) error {
-	key := recordKey(ref.Key, "")
+func (t *transaction) apply(ref store.Ref, before, after store.State) (err error) {
+	key, added := recordKey(ref.Key, ""), store.Added(before, after)
 	if after.Instance == nil {
-		return t.deleteAll(key)
+		added.Bindings, err = deleteAll(t.records, key)
+	} else if err = replace(t.records, key, before.Instance, after.Instance); err == nil {
+		err = replace(t.records, recordKey(ref.Key, ref.Binding), before.Binding, after.Binding)
 	}
-	if err := replace(t.records, key, before.Instance, after.Instance, &t.added.Instances); err != nil {
-		return err
-	}
-	return replace(t.records, recordKey(ref.Key, ref.Binding), before.Binding, after.Binding, &t.added.Bindings)
+	namespace := cmp.Or(after.Instance, before.Instance).Namespace
+	t.added[namespace] = t.added[namespace].Plus(added)
+	return err
 }
 
-func replace[T record](records *bolt.Bucket, key []byte, before, after *T, added *int) error {
-	switch {
-	case after == before:
+func replace[T record](records *bolt.Bucket, key []byte, before, after *T) error {
+	switch after {
+	case before:
 		return nil
-	case after == nil:
-		*added--
+	case nil:
 		return records.Delete(key)
-	case before == nil:
-		*added++
+	default:
+		return put(records, key, after)
 	}
-	return put(records, key, after)
 }
 
 // deleteAll removes an instance and its bindings. It lists them first, since a
 // bbolt cursor skips keys when they are deleted under it.
-func (t *transaction) deleteAll(instance []byte) error {
+func deleteAll(records *bolt.Bucket, instance []byte) (bindingsAdded int, err error) {
 	var keys [][]byte
-	cursor := t.records.Cursor()
+	cursor := records.Cursor()
 	for key, _ := cursor.Seek(instance); bytes.HasPrefix(key, instance); key, _ = cursor.Next() {
 		keys = append(keys, bytes.Clone(key))
 	}
 	for _, key := range keys {
-		if isInstance(key) {
-			t.added.Instances--
-		} else {
-			t.added.Bindings--
-		}
-		if err := t.records.Delete(key); err != nil {
-			return err
+		if err := records.Delete(key); err != nil {
+			return 0, err
 		}
 	}
-	return nil
+	return 1 - len(keys), nil
 }

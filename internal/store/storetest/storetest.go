@@ -18,26 +18,35 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// An Opener opens one and the same store each time that it is called.
-type Opener func() (store.Store, error)
+// A Place is where one store lives.
+type Place struct {
+	Open    func(store.Limits) (store.Store, error)
+	Restore func(store.Dump) error
+}
+
+// Roomy are limits that no test reaches by chance.
+var Roomy = store.Limits{Instances: 1 << 30, Bindings: 1 << 30}
 
 // Run holds a store to the behaviour that the broker relies on. fresh gives the
-// opener of a new, empty store.
-func Run(t *testing.T, fresh func(*testing.T) Opener) {
+// place of a new, empty store.
+func Run(t *testing.T, fresh func(*testing.T) Place) {
 	for name, test := range map[string]func(*suite){
-		"RecordsSurviveReopening":    recordsSurviveReopening,
-		"KeysNeverCollide":           keysNeverCollide,
-		"ErrorStoresNothing":         errorStoresNothing,
-		"InstanceTakesItsBindings":   instanceTakesItsBindings,
-		"RacingChangesTakeTurns":     racingChangesTakeTurns,
-		"RacingDeleteLeavesNoOrphan": racingDeleteLeavesNoOrphan,
-		"ScanSeesEachRecordOnce":     scanSeesEachRecordOnce,
-		"CutoffsOnlyMoveForward":     cutoffsOnlyMoveForward,
-		"SeedIsRemembered":           seedIsRemembered,
-		"ClosedStoreRefuses":         closedStoreRefuses,
+		"RecordsSurviveReopening":            recordsSurviveReopening,
+		"KeysNeverCollide":                   keysNeverCollide,
+		"ErrorStoresNothing":                 errorStoresNothing,
+		"InstanceTakesItsBindings":           instanceTakesItsBindings,
+		"RacingChangesTakeTurns":             racingChangesTakeTurns,
+		"RacingDeleteLeavesNoOrphan":         racingDeleteLeavesNoOrphan,
+		"ScanSeesEachRecordOnce":             scanSeesEachRecordOnce,
+		"CutoffsOnlyMoveForward":             cutoffsOnlyMoveForward,
+		"LimitsAreExactAndEachNamespacesOwn": limitsAreExact,
+		"ExportIsOfOneMoment":                exportIsOfOneMoment,
+		"RestoreIsWholeOrNothing":            restoreIsWholeOrNothing,
+		"SeedIsRemembered":                   seedIsRemembered,
+		"ClosedStoreRefuses":                 closedStoreRefuses,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &suite{T: t, open: fresh(t)}
+			s := &suite{T: t, fresh: fresh, place: fresh(t), limits: Roomy}
 			s.reopen()
 			t.Cleanup(func() { s.must(s.store.Close()) })
 			test(s)
@@ -47,8 +56,10 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 
 type suite struct {
 	*testing.T
-	open  Opener
-	store store.Store
+	fresh  func(*testing.T) Place
+	place  Place
+	limits store.Limits
+	store  store.Store
 }
 
 func (s *suite) must(err error) {
@@ -64,7 +75,7 @@ func (s *suite) reopen() {
 		s.must(s.store.Close())
 	}
 	var err error
-	s.store, err = s.open()
+	s.store, err = s.place.Open(s.limits)
 	s.must(err)
 }
 
@@ -126,6 +137,15 @@ func sample(name string) store.State {
 	}
 }
 
+// sampleAt is in the namespace of its base URL, as every instance there is.
+func sampleAt(r store.Ref) store.State {
+	state := sample(r.Base + r.Instance)
+	if r.Base != "" {
+		state.Instance.Namespace = r.Base
+	}
+	return state
+}
+
 func recordsSurviveReopening(s *suite) {
 	first, want := ref("shop", "i", "first"), sample("one")
 	s.expect(first, store.State{})
@@ -148,12 +168,12 @@ func keysNeverCollide(s *suite) {
 		ref("a", strings.Repeat("x", 255), strings.Repeat("x", 255)),
 	}
 	for _, r := range refs {
-		s.put(r, sample(r.Base+r.Instance))
+		s.put(r, sampleAt(r))
 	}
 	s.put(refs[1], store.State{})
 	for i, r := range refs {
 		if i != 1 {
-			s.expect(r, sample(r.Base+r.Instance))
+			s.expect(r, sampleAt(r))
 		}
 	}
 	s.expectCount(len(refs)-1, len(refs)-1)
@@ -240,7 +260,7 @@ func scanSeesEachRecordOnce(s *suite) {
 	want := map[store.Key]store.Record{}
 	for i, id := range []string{"a", "a\x00", "ab", "a/b", "B", "ÿ", "a b"} {
 		for _, base := range []string{"", "a", "a-b"} {
-			state := sample(base + id)
+			state := sampleAt(ref(base, id, ""))
 			r := store.Record{Key: store.Key{Base: base, Instance: id}, Value: state.Instance}
 			s.put(ref(base, id, ""), store.State{Instance: state.Instance})
 			for _, binding := range []string{"B", "a", "é"}[:i%4] {

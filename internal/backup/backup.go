@@ -1,0 +1,180 @@
+// Package backup writes and reads the copy of a store, in one format for every
+// kind of store.
+//
+// Format 1 is JSON, one value to a line: a header, a line for each instance with
+// its bindings, and last the SHA-256 of all the lines before.
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"time"
+
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+const (
+	family = "depbroker-backup"
+	format = 1
+)
+
+type header struct {
+	Kind        string               `json:"kind"`
+	Format      int                  `json:"format"`
+	Created     time.Time            `json:"created"`
+	Seed        string               `json:"seed"`
+	Revocations map[string]time.Time `json:"revocations"`
+}
+
+type record struct {
+	Base     string          `json:"base"`
+	ID       string          `json:"id"`
+	Instance *store.Instance `json:"instance"`
+	Bindings []binding       `json:"bindings,omitempty"`
+}
+
+type binding struct {
+	ID      string         `json:"id"`
+	Binding *store.Binding `json:"binding"`
+}
+
+func trailer(sum hash.Hash) []byte {
+	return []byte(`{"sha256":"` + hex.EncodeToString(sum.Sum(nil)) + "\"}\n")
+}
+
+// Write writes a backup. One that fails midway has no checksum, and so can never
+// pass for whole.
+func Write(w io.Writer, dump store.Dump, created time.Time) error {
+	buffer, sum := bufio.NewWriterSize(w, 64<<10), sha256.New()
+	lines := json.NewEncoder(io.MultiWriter(buffer, sum))
+	if err := lines.Encode(header{family, format, created.UTC(), dump.Seed, dump.Revocations}); err != nil {
+		return err
+	}
+	for r, err := range dump.Records {
+		if err != nil {
+			return err
+		}
+		line := record{Base: r.Base, ID: r.Instance, Instance: r.Value}
+		for _, b := range r.Bindings {
+			line.Bindings = append(line.Bindings, binding{b.ID, b.Value})
+		}
+		if err := lines.Encode(line); err != nil {
+			return err
+		}
+	}
+	_, _ = buffer.Write(trailer(sum)) // Flush returns the error
+	return buffer.Flush()
+}
+
+// A Summary describes a backup that is whole.
+type Summary struct {
+	Created time.Time
+	store.Count
+}
+
+// Verify reads a whole backup, and refuses one that is cut or altered.
+func Verify(r io.Reader) (Summary, error) {
+	dump, created, err := open(r)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary := Summary{Created: created}
+	for r, err := range dump.Records {
+		if err != nil {
+			return Summary{}, err
+		}
+		summary.Count = summary.Plus(store.Count{Instances: 1, Bindings: len(r.Bindings)})
+	}
+	return summary, nil
+}
+
+// Read returns a backup's contents. The checksum comes last, so its records end
+// in an error if the backup is not whole.
+func Read(r io.Reader) (store.Dump, error) {
+	dump, _, err := open(r)
+	return dump, err
+}
+
+var (
+	errNotBackup = errors.New("this is not a depbroker backup")
+	errDamaged   = errors.New("the backup is cut short or altered")
+)
+
+func open(r io.Reader) (store.Dump, time.Time, error) {
+	lines, sum := bufio.NewReaderSize(r, 64<<10), sha256.New()
+	start := `{"kind":"` + family + `"`
+	if found, err := lines.Peek(len(start)); string(found) != start {
+		if err == nil || errors.Is(err, io.EOF) {
+			err = errNotBackup
+		}
+		return store.Dump{}, time.Time{}, err
+	}
+	var h header
+	line, err := readLine(lines)
+	if err == nil {
+		sum.Write(line)
+		err = decode(line, &h)
+	}
+	if h.Format > format {
+		err = fmt.Errorf("the backup has format %d, and this build reads up to %d; run a newer depbroker", h.Format, format)
+	}
+	records := func(yield func(store.Record, error) bool) {
+		for {
+			r, err := readRecord(lines, sum)
+			if errors.Is(err, io.EOF) || !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+	return store.Dump{Seed: h.Seed, Revocations: h.Revocations, Records: records}, h.Created, err
+}
+
+func readLine(lines *bufio.Reader) ([]byte, error) {
+	line, err := lines.ReadBytes('\n')
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: it ends before its checksum", errDamaged)
+	}
+	return line, err
+}
+
+func decode[T header | record](line []byte, into *T) error {
+	if err := json.Unmarshal(line, into); err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil
+}
+
+// readRecord returns io.EOF after a checksum that is right.
+func readRecord(lines *bufio.Reader, sum hash.Hash) (store.Record, error) {
+	line, err := readLine(lines)
+	if err != nil {
+		return store.Record{}, err
+	}
+	if bytes.HasPrefix(line, []byte(`{"sha256"`)) {
+		if _, err := lines.ReadByte(); err == nil || !bytes.Equal(line, trailer(sum)) {
+			return store.Record{}, fmt.Errorf("%w: its checksum is wrong", errDamaged)
+		}
+		return store.Record{}, io.EOF
+	}
+	sum.Write(line)
+
+	var in record
+	if err := decode(line, &in); err != nil {
+		return store.Record{}, err
+	}
+	r, whole := store.Record{Key: store.Key{Base: in.Base, Instance: in.ID}, Value: in.Instance}, in.ID != "" && in.Instance != nil
+	for _, b := range in.Bindings {
+		r.Bindings, whole = append(r.Bindings, store.BindingRecord{ID: b.ID, Value: b.Binding}), whole && b.ID != "" && b.Binding != nil
+	}
+	if !whole {
+		return store.Record{}, fmt.Errorf("%w: a line is no record", errDamaged)
+	}
+	return r, nil
+}

@@ -1,0 +1,104 @@
+package boltstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"syscall"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// contain turns into an error the panic, or the memory fault, by which bbolt
+// meets a damaged page.
+func contain(f func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, p)
+		}
+	}()
+	return f()
+}
+
+// inspect reads the whole file, without the right to write, before the broker
+// builds on it. A write could turn a damaged store into a lost one.
+func inspect(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Size() == 0 {
+		return fmt.Errorf("%w: the file is empty", errDamaged)
+	}
+	return contain(func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
+		if err != nil {
+			return unlessEnvironment(err)
+		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error {
+			if tx.Size() > info.Size() {
+				return fmt.Errorf("%w: the file has %d of its %d bytes", errDamaged, info.Size(), tx.Size())
+			}
+			if err := checkFormat(tx); err != nil {
+				return err
+			}
+			return checkPages(tx)
+		})
+	})
+}
+
+// unlessEnvironment blames the file for all but a lock, a right or a resource.
+func unlessEnvironment(err error) error {
+	_, isPath := errors.AsType[*fs.PathError](err)
+	_, isErrno := errors.AsType[syscall.Errno](err)
+	if isPath || isErrno || errors.Is(err, bolterrors.ErrTimeout) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+// checkPages walks the records first, where a fault can be contained; bbolt's
+// own check runs on a goroutine of its own.
+func checkPages(tx *bolt.Tx) error {
+	err := tx.Bucket(recordsBucket).ForEach(func(key, value []byte) error {
+		_, err := verify(key, value)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for fault := range tx.Check() {
+		if err == nil {
+			err = fmt.Errorf("%w: %w", errDamaged, fault)
+		}
+	}
+	return err
+}
+
+// countRecords counts by namespace. Under a namespace's URL, the key says which.
+func countRecords(tx *bolt.Tx) (map[string]store.Count, error) {
+	counts := map[string]store.Count{}
+	var namespace string
+	return counts, tx.Bucket(recordsBucket).ForEach(func(key, value []byte) error {
+		if !isInstance(key) {
+			counts[namespace] = counts[namespace].Plus(store.Count{Bindings: 1})
+			return nil
+		}
+		if namespace = baseOf(key); namespace == "" {
+			in, err := decode[store.Instance](key, value)
+			if err != nil {
+				return err
+			}
+			namespace = in.Namespace
+		}
+		counts[namespace] = counts[namespace].Plus(store.Count{Instances: 1})
+		return nil
+	})
+}

@@ -1,0 +1,110 @@
+package boltstore
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/depbroker/depbroker/internal/durable"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// Export implements store.Store.
+func (s *Store) Export(_ context.Context, use func(store.Dump) error) error {
+	return s.view(func(tx *bolt.Tx) error {
+		cutoffs, err := readRevocations(tx)
+		if err != nil {
+			return err
+		}
+		return use(store.Dump{
+			Seed: string(tx.Bucket(metaBucket).Get(seedKey)), Revocations: cutoffs,
+			Records: func(yield func(store.Record, error) bool) {
+				if err := scan(tx, store.Key{}, func(r store.Record) bool { return yield(r, nil) }); err != nil {
+					yield(store.Record{}, err)
+				}
+			},
+		})
+	})
+}
+
+// Restore fills the empty store in dir, wholly or not at all. It builds another
+// file, and puts that in the store's place.
+func Restore(dir string, dump store.Dump) error {
+	s, err := Open(dir, store.Limits{}) // its lock keeps brokers out meanwhile
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	cutoffs, err := s.Revocations(context.Background())
+	if err != nil {
+		return err
+	}
+	if len(s.counts)+len(cutoffs) > 0 {
+		return store.ErrNotEmpty
+	}
+	path := s.db.Path()
+	return durable.Replace(path, func(f *os.File) error {
+		db, err := bolt.Open(f.Name(), 0o600, &bolt.Options{NoSync: true}) // the file is synced once, whole
+		if err != nil {
+			return err
+		}
+		return errors.Join(fill(db, dump), db.Close(), releaseForRename(s))
+	})
+}
+
+// releaseForRename closes the old store where an open file cannot be replaced.
+func releaseForRename(s *Store) error {
+	if isWindows {
+		return s.Close()
+	}
+	return nil
+}
+
+// restoreBatch bounds the memory of one transaction.
+const restoreBatch = 5000
+
+func fill(db *bolt.DB, dump store.Dump) error {
+	err := db.Update(func(tx *bolt.Tx) error {
+		if err := writeFormat(tx); err != nil {
+			return err
+		}
+		for user, cutoff := range dump.Revocations {
+			if err := put(tx.Bucket(revocationsBucket), []byte(user), new(cutoff.UTC())); err != nil {
+				return err
+			}
+		}
+		if dump.Seed == "" {
+			return nil
+		}
+		return tx.Bucket(metaBucket).Put(seedKey, []byte(dump.Seed))
+	})
+	next, stop := iter.Pull2(dump.Records)
+	defer stop()
+	for more := true; more && err == nil; {
+		err = db.Update(func(tx *bolt.Tx) error {
+			for range restoreBatch {
+				r, err, found := next()
+				if more = found; !found || err != nil {
+					return err
+				}
+				if err := putRecord(tx.Bucket(recordsBucket), r); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return err
+}
+
+func putRecord(records *bolt.Bucket, r store.Record) error {
+	for _, b := range r.Bindings {
+		if err := put(records, recordKey(r.Key, b.ID), b.Value); err != nil {
+			return err
+		}
+	}
+	return put(records, recordKey(r.Key, ""), r.Value)
+}

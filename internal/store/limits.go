@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+)
+
+// Count is a number of records.
+type Count struct{ Instances, Bindings int }
+
+// Plus adds two counts.
+func (c Count) Plus(other Count) Count {
+	return Count{c.Instances + other.Instances, c.Bindings + other.Bindings}
+}
+
+// Added is how many records a change makes. The bindings of a deleted instance
+// are for the store to count.
+func Added(before, after State) (added Count) {
+	exists := func(is bool) int {
+		if is {
+			return 1
+		}
+		return 0
+	}
+	added.Instances = exists(after.Instance != nil) - exists(before.Instance != nil)
+	if after.Instance != nil {
+		added.Bindings = exists(after.Binding != nil) - exists(before.Binding != nil)
+	}
+	return added
+}
+
+// Limits are the most records that one namespace may have.
+type Limits Count
+
+// Check refuses a change that adds records to a namespace which then has total.
+// One that is over a lowered limit may still update and delete.
+func (l Limits) Check(added, total Count) error {
+	switch {
+	case added.Instances > 0 && total.Instances > l.Instances:
+		return &LimitError{"instances", l.Instances}
+	case added.Bindings > 0 && total.Bindings > l.Bindings:
+		return &LimitError{"bindings", l.Bindings}
+	}
+	return nil
+}
+
+// LimitError refuses one record too many.
+type LimitError struct {
+	Records string
+	Limit   int
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("the namespace is at its limit of %d %s; delete some, or ask the platform team to raise --max-%[2]s", e.Limit, e.Records)
+}
+
+// A Gate lets each base URL have only so many requests in a store at once. The
+// rest wait their turn, so a flood from one namespace queues behind itself and
+// not in front of the others, and nothing is refused.
+type Gate struct {
+	Width int
+
+	mu    sync.Mutex
+	lanes map[string]*lane // only those in use
+}
+
+type lane struct {
+	slots chan struct{}
+	users int
+}
+
+// Pass runs f when it is base's turn.
+func (g *Gate) Pass(ctx context.Context, base string, f func() error) error {
+	l := g.join(base)
+	defer g.leave(base, l)
+	select {
+	case l.slots <- struct{}{}:
+		defer func() { <-l.slots }()
+		return f()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (g *Gate) join(base string) *lane {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.lanes == nil {
+		g.lanes = map[string]*lane{}
+	}
+	l := g.lanes[base]
+	if l == nil {
+		l = &lane{slots: make(chan struct{}, g.Width)}
+		g.lanes[base] = l
+	}
+	l.users++
+	return l
+}
+
+func (g *Gate) leave(base string, l *lane) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if l.users--; l.users == 0 {
+		delete(g.lanes, base)
+	}
+}

@@ -1,0 +1,76 @@
+package pgstore
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// migrations[n] takes a database from format n to n+1. Never edit one that has
+// been released.
+//
+// Ids are bytea because they may hold any text, NUL too. Records are the JSON of
+// store.Instance and store.Binding, as text: jsonb would reorder the credentials
+// that were delivered, which are compared byte for byte.
+var migrations = []string{`
+	CREATE TABLE depbroker_meta (format integer NOT NULL, seed text);
+	INSERT INTO depbroker_meta (format) VALUES (0);
+	CREATE TABLE depbroker_instances (
+		base text COLLATE "C", id bytea, record text NOT NULL,
+		PRIMARY KEY (base, id));
+	CREATE TABLE depbroker_bindings (
+		base text COLLATE "C", instance bytea, id bytea, record text NOT NULL,
+		PRIMARY KEY (base, instance, id),
+		FOREIGN KEY (base, instance) REFERENCES depbroker_instances);
+	CREATE TABLE depbroker_usage (namespace text PRIMARY KEY, instances bigint NOT NULL, bindings bigint NOT NULL);
+	CREATE TABLE depbroker_revocations (username text PRIMARY KEY, cutoff timestamptz NOT NULL);
+`}
+
+// The first keys of our advisory locks, which set them apart from other programs'.
+const (
+	migrationLock = 0x64620001
+	instanceLock  = 0x64620002
+)
+
+// migrate is safe for replicas that start together: they take turns, and each
+// looks at the format only when its turn has come.
+func (s *Store) migrate(ctx context.Context) error {
+	return s.write(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, migrationLock); err != nil {
+			return err
+		}
+		format, err := readFormat(ctx, tx)
+		switch {
+		case err != nil || format == len(migrations):
+			return err
+		case format > len(migrations):
+			return fmt.Errorf("the store has format %d, and this build reads up to %d; run a newer depbroker", format, len(migrations))
+		}
+		for _, migration := range migrations[format:] {
+			if _, err := tx.Exec(ctx, migration); err != nil {
+				return fmt.Errorf("migrating from format %d: %w", format, err)
+			}
+		}
+		_, err = tx.Exec(ctx, `UPDATE depbroker_meta SET format = $1`, len(migrations))
+		return err
+	})
+}
+
+// readFormat gives 0 for a new database.
+func readFormat(ctx context.Context, tx pgx.Tx) (format int, err error) {
+	var tables int
+	// Unlike to_regclass, this sees what another replica made a moment ago.
+	const query = `SELECT count(*) FROM pg_tables WHERE schemaname = ANY (current_schemas(false)) AND tablename LIKE 'depbroker\_%'`
+	if err := tx.QueryRow(ctx, query).Scan(&tables); err != nil || tables == 0 {
+		return 0, err
+	}
+	err = tx.QueryRow(ctx, `SELECT format FROM depbroker_meta WHERE format > 0`).Scan(&format)
+	if err == nil && format == len(migrations) {
+		_, err = tx.Exec(ctx, `SELECT FROM depbroker_instances, depbroker_bindings, depbroker_usage, depbroker_revocations LIMIT 0`)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("the store is damaged, or not this user's to read: %w", err)
+	}
+	return format, nil
+}

@@ -1,0 +1,145 @@
+// Package pgstore keeps the broker's records in PostgreSQL, for any number of
+// replicas at once. It holds nothing in memory that another replica needs.
+package pgstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+const (
+	// timeout bounds a call, so that a database that has gone silent gives a
+	// refusal and not a hang.
+	timeout = 5 * time.Second
+
+	defaultConnections = 16
+)
+
+// Store is a store.Store.
+type Store struct {
+	pool   *pgxpool.Pool
+	gate   store.Gate
+	limits store.Limits
+}
+
+// Open connects, and brings the database's tables up to date.
+func Open(ctx context.Context, url string, limits store.Limits) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx's own error may quote the password.
+		return nil, errors.New("the database's URL is malformed; write postgres://user:password@host:5432/database, with special characters percent-encoded")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = timeout
+	}
+	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{pool: pool, limits: limits}
+	s.gate.Width = max(1, int(config.MaxConns)/4)
+	if err := s.migrate(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	return s, nil
+}
+
+// Close implements store.Store.
+func (s *Store) Close() error {
+	s.pool.Close()
+	return nil
+}
+
+// beginWrite sets, for one transaction, what the store relies on whatever the
+// server's defaults are: each statement sees all earlier commits, a commit waits
+// for the disk, and a replica that freezes does not keep its locks.
+const beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED;
+	SET LOCAL idle_in_transaction_session_timeout = '10s';
+	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
+
+func (s *Store) write(ctx context.Context, f func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginWrite}, f)
+}
+
+// admit runs one request's call when it is its namespace's turn.
+func (s *Store) admit(ctx context.Context, base string, f func(context.Context) error) error {
+	// The wait is bounded too: behind a silent database, turns come slowly.
+	queued, cancel := context.WithTimeout(ctx, 4*timeout)
+	defer cancel()
+	return s.gate.Pass(queued, base, func() error {
+		// A caller that hangs up must not cost a connection.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		return f(ctx)
+	})
+}
+
+// Count implements store.Store.
+func (s *Store) Count(ctx context.Context) (count store.Count, err error) {
+	const query = `SELECT coalesce(sum(instances), 0), coalesce(sum(bindings), 0) FROM depbroker_usage`
+	err = s.pool.QueryRow(ctx, query).Scan(&count.Instances, &count.Bindings)
+	return count, err
+}
+
+// ClaimSeed implements store.Store.
+func (s *Store) ClaimSeed(ctx context.Context, seed string) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return s.write(ctx, func(tx pgx.Tx) error {
+		var stored string
+		err := tx.QueryRow(ctx, `UPDATE depbroker_meta SET seed = coalesce(seed, $1) RETURNING seed`, seed).Scan(&stored)
+		if err == nil && stored != seed {
+			return &store.SeedError{Stored: stored, Given: seed}
+		}
+		return err
+	})
+}
+
+const upsertRevocation = `INSERT INTO depbroker_revocations AS r VALUES ($1, $2)
+	ON CONFLICT (username) DO UPDATE SET cutoff = greatest(r.cutoff, $2)`
+
+// Revoke implements store.Store.
+func (s *Store) Revoke(ctx context.Context, user string, cutoff time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return s.write(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, upsertRevocation, user, cutoff)
+		return err
+	})
+}
+
+// Revocations implements store.Store.
+func (s *Store) Revocations(ctx context.Context) (map[string]time.Time, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return readRevocations(ctx, s.pool)
+}
+
+// A querier is the pool, or a transaction.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
+func readRevocations(ctx context.Context, db querier) (map[string]time.Time, error) {
+	cutoffs := map[string]time.Time{}
+	var user string
+	var cutoff time.Time
+	rows, _ := db.Query(ctx, `SELECT username, cutoff FROM depbroker_revocations`) // rows holds the error
+	_, err := pgx.ForEachRow(rows, []any{&user, &cutoff}, func() error {
+		cutoffs[user] = cutoff
+		return nil
+	})
+	return cutoffs, err
+}

@@ -1,0 +1,72 @@
+//go:build unix
+
+package pgstore_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/store/pgstore"
+	"github.com/depbroker/depbroker/internal/store/pgtest"
+	"github.com/depbroker/depbroker/internal/store/storetest"
+)
+
+func TestConformance(t *testing.T) {
+	server := pgtest.Start(t)
+	storetest.Run(t, func(t *testing.T) storetest.Place {
+		url := server.NewDatabase()
+		return storetest.Place{
+			Open:    func(limits store.Limits) (store.Store, error) { return pgstore.Open(t.Context(), url, limits) },
+			Restore: func(dump store.Dump) error { return pgstore.Restore(t.Context(), url, dump) },
+		}
+	})
+}
+
+func open(t *testing.T, url string) error {
+	s, err := pgstore.Open(t.Context(), url, store.Limits{})
+	if err != nil {
+		return err
+	}
+	return s.Close()
+}
+
+func TestOpening(t *testing.T) {
+	server := pgtest.Start(t)
+	t.Run("replicas that start together migrate once", func(t *testing.T) {
+		url := server.NewDatabase()
+		var replicas sync.WaitGroup
+		for range 8 {
+			replicas.Go(func() {
+				if err := open(t, url); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		replicas.Wait()
+	})
+	for sql, want := range map[string]string{
+		"UPDATE depbroker_meta SET format = 2": "format 2",
+		"DELETE FROM depbroker_meta":           "damaged",
+		"DROP TABLE depbroker_meta":            "damaged",
+		"DROP TABLE depbroker_bindings":        "damaged",
+	} {
+		t.Run(sql, func(t *testing.T) {
+			url := server.NewDatabase()
+			if err := open(t, url); err != nil {
+				t.Fatal(err)
+			}
+			server.Exec(url, sql)
+			if err := open(t, url); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		})
+	}
+}
+
+func TestMalformedURLIsNotQuoted(t *testing.T) {
+	if err := open(t, "postgres://user:hunter2%zz@127.0.0.1:x/db"); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
