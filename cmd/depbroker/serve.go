@@ -36,6 +36,9 @@ and certificates, and keeps the last good ones while they are broken.`,
 	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA, for bindings that carry it")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")
+	addDatabaseFlag(cmd, &config.Broker.DatabaseURL)
+	flags.IntVar(&config.Broker.MaxInstances, "max-instances", broker.DefaultLimit, "the most instances that one namespace may have")
+	flags.IntVar(&config.Broker.MaxBindings, "max-bindings", broker.DefaultLimit, "the most bindings that one namespace may have")
 	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
 	flags.BoolVar(&cluster.ApplyRoutes, "apply-routes", false, "keep the gateway objects of each App in the cluster")
 
@@ -43,16 +46,23 @@ and certificates, and keeps the last good ones while they are broken.`,
 		switch {
 		case (config.TLSCertFile == "") != (config.TLSKeyFile == ""):
 			return usagef("pass --tls-cert-file and --tls-key-file together")
+		case config.Broker.MaxInstances < 1 || config.Broker.MaxBindings < 1:
+			return usagef("--max-instances and --max-bindings must be at least 1")
 		case (cluster.RefreshSecrets || cluster.ApplyRoutes) && !sources.kubernetes:
 			return usagef("--refresh-secrets and --apply-routes need --kubernetes")
 		}
 		if config.Loader, cluster.Cluster, err = sources.loader(cmd); err != nil {
 			return err
 		}
-		if cluster.Parent = *parent; sources.kubernetes {
+		cluster.Parent, cluster.Replicated = *parent, config.Broker.DatabaseURL != ""
+		if sources.kubernetes {
 			config.Cluster = &cluster
 		}
-		config.Broker = broker.Config{DataDir: data.dir, KeyFile: data.keyFile, CAPath: sources.caPath, Logger: logger(cmd)}
+		config.Broker.DataDir, config.Broker.KeyFile = data.dir, data.keyFile
+		config.Broker.CAPath, config.Broker.Logger = sources.caPath, logger(cmd)
+		if cluster.Replicated && data.keyFile == "" {
+			config.Broker.Logger.Warn("replicas accept each other's passwords only if they share a key; pass --key-file")
+		}
 		if sources.example {
 			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }
 		}
@@ -61,6 +71,10 @@ and certificates, and keeps the last good ones while they are broken.`,
 		return server.Run(ctx, config)
 	}
 	return cmd
+}
+
+func addDatabaseFlag(cmd *cobra.Command, url *string) {
+	cmd.Flags().StringVar(url, "database-url", "", "keep the store in the PostgreSQL at this `URL`, not in --data-dir")
 }
 
 // untilSignal returns a context that SIGTERM or Ctrl-C ends.

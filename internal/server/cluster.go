@@ -16,6 +16,7 @@ import (
 // Cluster says what the broker does on Kubernetes.
 type Cluster struct {
 	*kube.Cluster
+	Replicated     bool // so one replica must be elected to write
 	RefreshSecrets bool
 	ApplyRoutes    bool
 	Parent         gateway.Parent // of the routes
@@ -43,6 +44,7 @@ func (c *Cluster) follow(r *reloader, loader *source.Loader) job {
 		defer stop()
 		followFiles := sync.OnceFunc(func() { files.Go(func() { loader.Watch(ctx, r.reloadCatalog) }) })
 		return c.Run(ctx, kube.Options{
+			LeaderElection: c.Replicated,
 			Apply: func(objects []*source.Object) {
 				loader.Apply(objects, r.reloadCatalog)
 				followFiles()
