@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/store/storetest"
 )
 
 // The worst cases: nothing is stale and nothing depends on idle, so no list can
@@ -116,7 +117,7 @@ func crowd(b *testing.B, bindings int) (c crowded) {
 	must(err)
 
 	dir, today := b.TempDir(), &snapshot.Snapshot{Catalog: c.catalog}
-	records, err := boltstore.Open(dir)
+	records, err := boltstore.Open(dir, storetest.Roomy)
 	must(err)
 	var writers errgroup.Group
 	writers.SetLimit(1000) // the store commits those that wait together

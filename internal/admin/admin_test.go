@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/internal/insight"
 	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/store/storetest"
 )
 
 func TestOpenAPIFileHasExactlyTheRoutes(t *testing.T) {
@@ -46,7 +47,7 @@ func TestOpenAPIFileHasExactlyTheRoutes(t *testing.T) {
 }
 
 func TestStoreThatIsAwayGives503(t *testing.T) {
-	records, openErr := boltstore.Open(t.TempDir())
+	records, openErr := boltstore.Open(t.TempDir(), storetest.Roomy)
 	apps, err := catalog.New(catalog.Config{})
 	if err := errors.Join(openErr, err); err != nil {
 		t.Fatal(err)

@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/internal/snapshot"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/store/storetest"
 )
 
 const markup = "\"'></text></svg><script>alert(1)</script>\nnext"
@@ -37,7 +38,7 @@ func declare(namespace, name string) catalog.App {
 
 func platformOf(t *testing.T, apps []catalog.App, policies ...filters.Policy) insight.Platform {
 	t.Helper()
-	records, err := boltstore.Open(t.TempDir())
+	records, err := boltstore.Open(t.TempDir(), storetest.Roomy)
 	must(t, err)
 	t.Cleanup(func() { _ = records.Close() })
 	p := insight.Platform{Snapshot: &snapshot.Snapshot{}, Store: records}
