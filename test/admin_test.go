@@ -65,7 +65,7 @@ func TestAdminAPI(t *testing.T) {
 			}
 			reply := admin.Do(method, path, body).Want(http.StatusOK)
 			same(t, what, "no-store", reply.Header.Get("Cache-Control"))
-			if route != "/openapi.yaml" {
+			if route != "/openapi.yaml" && route != "/backup" {
 				fits(what, reply, operation.Responses.Status(http.StatusOK))
 			}
 		}

@@ -54,7 +54,7 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 		serveCommand(), validateCommand(), catalogCommand(), explainCommand(),
 		credentialsCommand(), bindCommand(), unbindCommand(), renderCommand(),
 		diffCommand(), dependentsCommand(), graphCommand(), staleCommand(), revokeCommand(),
-		completionCommand(), versionCommand(),
+		backupCommand(), restoreCommand(), completionCommand(), versionCommand(),
 	)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	completeFlags(root)

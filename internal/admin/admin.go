@@ -47,6 +47,7 @@ func (a api) routes() routes {
 		"/stale":                 {http.MethodGet: list(a, insight.Platform.Outdated)},
 		"/status":                {http.MethodGet: operation(a.status)},
 		"/revocations":           {http.MethodGet: list(a, insight.Platform.Revocations), http.MethodPost: operation(a.addRevocation)},
+		"/backup":                {http.MethodGet: http.HandlerFunc(a.backup)},
 		"/openapi.yaml":          {http.MethodGet: http.HandlerFunc(serveOpenAPI)},
 	}
 }

@@ -63,7 +63,7 @@ func TestStoreThatIsAwayGives503(t *testing.T) {
 			return time.Now(), records.Revoke(ctx, user, time.Now())
 		},
 	)
-	for _, route := range []string{"GET /apps/a/dependents", "GET /instances", "GET /graph", "GET /stale", "GET /status", "GET /revocations", "POST /revocations"} {
+	for _, route := range []string{"GET /apps/a/dependents", "GET /instances", "GET /graph", "GET /stale", "GET /status", "GET /backup", "GET /revocations", "POST /revocations"} {
 		method, path, _ := strings.Cut(route, " ")
 		r, w := httptest.NewRequest(method, prefix+path, strings.NewReader(`{"user":"a"}`)), httptest.NewRecorder()
 		r.Header.Set("Content-Type", "application/json")

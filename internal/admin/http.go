@@ -69,9 +69,13 @@ func (o operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, insight.ErrToken):
 		fail(http.StatusBadRequest, "page_token: %v", err).ServeHTTP(w, r)
 	default:
-		w.Header().Set("Retry-After", "5")
-		fail(http.StatusServiceUnavailable, "the broker's store is unavailable: %v", err).ServeHTTP(w, r)
+		unavailable(w, r, err)
 	}
+}
+
+func unavailable(w http.ResponseWriter, r *http.Request, err error) {
+	w.Header().Set("Retry-After", "5")
+	fail(http.StatusServiceUnavailable, "the broker's store is unavailable: %v", err).ServeHTTP(w, r)
 }
 
 // A failure is an error that is its own reply.

@@ -109,6 +109,16 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Revocation'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /backup:
+    get:
+      operationId: getBackup
+      summary: A copy of the store as of one moment, for `depbroker restore`
+      responses:
+        '200':
+          description: A stream of JSON lines. The last is the SHA-256 of the others; a failure midway breaks the connection before it.
+          content: {application/x-ndjson: {schema: {type: string, format: binary}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /openapi.yaml:
     get:
       operationId: getOpenAPI

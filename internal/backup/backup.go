@@ -76,7 +76,21 @@ func Write(w io.Writer, dump store.Dump, created time.Time) error {
 // A Summary describes a backup that is whole.
 type Summary struct {
 	Created time.Time
+	Seed    string
 	store.Count
+	Revocations int
+}
+
+func (s Summary) String() string {
+	return fmt.Sprintf("%s, %s and %s, as of %s",
+		count(s.Instances, "instance"), count(s.Bindings, "binding"), count(s.Revocations, "revocation"), s.Created.Format(time.RFC3339))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // Verify reads a whole backup, and refuses one that is cut or altered.
@@ -85,7 +99,7 @@ func Verify(r io.Reader) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	summary := Summary{Created: created}
+	summary := Summary{Created: created, Seed: dump.Seed, Revocations: len(dump.Revocations)}
 	for r, err := range dump.Records {
 		if err != nil {
 			return Summary{}, err

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/backup"
+	"github.com/depbroker/depbroker/internal/output"
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/store/pgstore"
+)
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill an empty store from a backup",
+		Long: `Fill an empty data folder or database from a backup of either, while no broker
+runs on it. A backup that is cut short or altered is refused, and nothing is made.`,
+		Example: `  depbroker restore depbroker.backup --data-dir /var/lib/depbroker
+  depbroker restore depbroker.backup --database-url postgres://depbroker@db/depbroker`,
+		Args: fileArg,
+	}
+	var url string
+	flags := cmd.Flags()
+	dir := flags.String("data-dir", defaultDataDir, "`folder` of the store to fill")
+	addDatabaseFlag(cmd, &url)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		place, restore := *dir, func(dump store.Dump) error { return boltstore.Restore(*dir, dump) }
+		// A folder that is typed beats a database from the environment.
+		if url != "" && (flags.Changed("database-url") || !flags.Changed("data-dir")) {
+			place, restore = "the database", func(dump store.Dump) error { return pgstore.Restore(cmd.Context(), url, dump) }
+		}
+		summary, err := backup.Load(args[0], restore)
+		if err != nil {
+			return err
+		}
+		report := fmt.Sprintf(`Restored into %s: %s.
+A backup does not hold the key: give the broker its old one, or every password must be issued anew.
+Revocations made after the backup are undone: repeat them with 'depbroker revoke'.
+`, place, summary)
+		if summary.Seed != "" && summary.Seed != catalog.DefaultSeed {
+			report += fmt.Sprintf("Start the broker with %s, from which the store's ids come.\n", output.Command("--id-seed", summary.Seed))
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
+		return err
+	}
+	return cmd
+}
