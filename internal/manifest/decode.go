@@ -27,7 +27,8 @@ type decoder struct {
 	strict   bool      // for our own kinds: an unknown field is an error
 	live     bool      // it comes from an API server
 
-	blank []string // the fields written as null or ""
+	fields int      // how many have been decoded
+	blank  []string // the fields written as null or ""
 	// anyEnvironment says that the environment's name was left to a parameter.
 	anyEnvironment bool
 }
@@ -82,6 +83,7 @@ func (d *decoder) isBlank(field string) bool { return slices.Contains(d.blank, f
 
 // decode fills out from n, the value of a field that is written on line.
 func (d *decoder) decode(n *yaml.Node, field string, line int, out reflect.Value) {
+	d.fields++
 	n = unalias(n)
 	if t := d.template; t != nil && n.Kind == yaml.ScalarNode && strings.Contains(n.Value, "${") {
 		if n = d.substitute(n, field, out); n == nil {

@@ -9,11 +9,12 @@ import (
 
 // The limits on one file.
 const (
-	MaxFileSize  = 64 << 20  // bytes
-	MaxExpansion = 16 << 20  // bytes that aliases and Template parameters may add
-	MaxValues    = 4_000_000 // in one document, counted by the punctuation between them
-	MaxDepth     = 200       // mappings and lists inside each other
-	MaxProblems  = 1000      // errors reported, after which the rest is not read
+	MaxFileSize  = 64 << 20 // bytes
+	MaxExpansion = 16 << 20 // bytes that aliases and Template parameters may add
+	MaxValues    = 500_000  // in one object, counted by the punctuation between them
+	MaxFields    = 500_000  // values that are read and kept, in all its objects
+	MaxDepth     = 200      // mappings and lists inside each other
+	MaxProblems  = 1000     // errors reported, after which the rest is not read
 )
 
 // nodeSize is what a value counts for on top of its text, so that a great many
@@ -24,16 +25,19 @@ const nodeSize = 16
 var ErrTooLarge = fmt.Errorf("the file is over the size limit of %d MiB; split it, or skip it with --exclude", MaxFileSize>>20)
 
 var (
-	errTooMany  = fmt.Errorf("the document is over the limit of %d values; split it into several", MaxValues)
-	errTooDeep  = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
-	errAliases  = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
-	errTemplate = fmt.Errorf("a Template's parameters and labels grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+	errTooMany       = fmt.Errorf("the document is over the limit of %d values in one object; split it, or skip the file with --exclude", MaxValues)
+	errFarAlias      = fmt.Errorf("the alias has no anchor in its own item, as it must in a list over the limit of %d values; split the list", MaxValues)
+	errTooManyFields = fmt.Errorf("the file's objects are over the limit of %d fields that depbroker reads; split the file", MaxFields)
+	errTooDeep       = fmt.Errorf("values are nested beyond the depth limit of %d", MaxDepth)
+	errAliases       = fmt.Errorf("YAML aliases grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
+	errTemplate      = fmt.Errorf("a Template's parameters and labels grow the file beyond the expansion limit of %d MiB", MaxExpansion>>20)
 )
 
 // countValues estimates from above, and without parsing: a parsed value takes a
-// hundred times the two bytes in which it can be written.
+// hundred times the two bytes in which it can be written. A comment costs as
+// much, and YAML's line ends beyond ASCII start with 0xc2 or 0xe2.
 func countValues(text string) (count int) {
-	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "{"} {
+	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "-\xc2", "-\xe2", "{", "#"} {
 		count += strings.Count(text, mark)
 	}
 	return count

@@ -12,6 +12,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -80,7 +81,7 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 		return true
 	}
 	for line, document := range documents(text) {
-		if r.readDocument(document, line-1); r.stopped() {
+		if r.readDocument(span{document, line - 1}); r.stopped() {
 			break
 		}
 	}
@@ -94,7 +95,7 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 // problems name place, and no line.
 func (s *Set) ReadObject(place string, json []byte) {
 	r := &reader{set: s, file: place, live: true}
-	r.readDocument(string(bytes.TrimSpace(json)), -1)
+	r.readDocument(span{string(bytes.TrimSpace(json)), -1})
 	if len(s.Apps)+len(s.Policies)+len(s.Environments)+len(s.Errors) == 0 {
 		r.failf(0, "", "kind", "is none that the broker reads")
 	}
@@ -109,9 +110,17 @@ type reader struct {
 	problems  int
 	sawObject bool
 	live      bool // it reads from an API server
+
+	fields      int  // how many have been decoded
+	overAliased bool // it is aliases that exhausted the budget
+	// The list that was cut out of the document being read, and what stands in its place.
+	cut     longList
+	cutFrom *yaml.Node
 }
 
-func (r *reader) stopped() bool { return r.problems >= MaxProblems || r.budget.exhausted() }
+func (r *reader) stopped() bool {
+	return r.problems >= MaxProblems || r.fields > MaxFields || r.budget.exhausted()
+}
 
 func (r *reader) origin(line int, object string) catalog.Origin {
 	return catalog.Origin{File: r.file, Line: line, Object: object}
@@ -122,28 +131,91 @@ func (r *reader) failf(line int, object, field, format string, args ...any) {
 	r.set.Errors.Addf(r.origin(line, object), field, format, args...)
 }
 
-func (r *reader) readDocument(text string, linesBefore int) {
-	nodes, err := parse(text)
-	g := gauge{budget: &r.budget, anchors: map[*yaml.Node]extent{}}
-	for _, n := range nodes {
-		if _, err = g.measure(n, 0); err != nil {
-			break
+func (r *reader) readDocument(document span) {
+	switch {
+	case countValues(document.text) <= MaxValues:
+		r.readShell(document, longList{})
+	case startsAsJSON(document.text):
+		if err := cutJSON(document, r.readShell); err != nil {
+			r.failf(err.line+document.linesBefore, "", "", "%v", err.err)
 		}
-		eachNode(n, func(n *yaml.Node) { n.Line += linesBefore })
-		objects := []*yaml.Node{n}
-		if n.Kind == yaml.SequenceNode { // a List's items, as jq prints them
-			objects = n.Content
+	default:
+		r.readShell(cutYAML(document))
+	}
+}
+
+// readShell reads a document, of which list may have been cut out. It reports
+// whether to read on.
+func (r *reader) readShell(shell span, list longList) bool {
+	for n := range r.nodes(shell) {
+		r.cut, r.cutFrom = list, list.place(n)
+		switch {
+		case r.cutFrom == nil:
+			r.failf(n.Line, "", "", "%v", errTooMany)
+		case n.Kind == yaml.SequenceNode: // a List's items, as jq prints them
+			for object := range r.items(n) {
+				r.readObject(object, typeMeta{}, nil)
+			}
+		default:
+			r.readObject(n, typeMeta{}, nil)
 		}
-		for _, object := range objects {
-			r.readObject(object, typeMeta{}, nil)
-		}
+		r.cut, r.cutFrom = longList{}, nil
 		if r.budget.exhausted() {
-			r.failf(n.Line, "", "", "%v", errTemplate)
+			if !r.overAliased {
+				r.failf(n.Line, "", "", "%v", errTemplate)
+			}
 			break
 		}
 	}
-	if err != nil {
-		r.failf(err.line+linesBefore, "", "", "%v", err.err)
+	return !r.stopped()
+}
+
+// nodes yields what s holds, as far as it is within the limits.
+func (r *reader) nodes(s span) iter.Seq[*yaml.Node] {
+	return func(yield func(*yaml.Node) bool) {
+		nodes, err := parse(s.text)
+		g := gauge{budget: &r.budget, anchors: map[*yaml.Node]extent{}}
+		for _, n := range nodes {
+			if _, err = g.measure(n, 0); err != nil {
+				r.overAliased = r.budget.exhausted()
+				break
+			}
+			eachNode(n, func(n *yaml.Node) { n.Line += s.linesBefore })
+			if !yield(n) {
+				return
+			}
+		}
+		if err == nil {
+			return
+		}
+		if r.cutFrom != nil && strings.Contains(err.err.Error(), "unknown anchor") {
+			err.err = errFarAlias
+		}
+		r.failf(err.line+s.linesBefore, "", "", "%v", err.err)
+	}
+}
+
+// items yields those of a list, also of the one that was cut out.
+func (r *reader) items(list *yaml.Node) iter.Seq[*yaml.Node] {
+	if list != r.cutFrom || r.cut.runs == nil {
+		return slices.Values(list.Content)
+	}
+	return func(yield func(*yaml.Node) bool) {
+		for _, run := range r.cut.runs {
+			if r.cut.isJSON {
+				run.text = "[" + run.text + "]"
+			}
+			for n := range r.nodes(run) {
+				for _, item := range n.Content {
+					if !yield(item) {
+						return
+					}
+				}
+			}
+			if r.stopped() {
+				return
+			}
+		}
 	}
 }
 
@@ -190,6 +262,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 		}
 		k.read(d, r.set)
 		r.problems += len(d.Errors)
+		if r.fields += d.fields; r.fields > MaxFields {
+			r.failf(n.Line, "", "", "%v", errTooManyFields)
+		}
 	case isList && (itemKind == "" || itemKind == "Template" || kinds[itemKind].read != nil):
 		implied = typeMeta{}
 		if itemKind != "" {
@@ -223,20 +298,20 @@ func (k kind) isMeantBy(is typeMeta, ours bool, name string) bool {
 }
 
 func (r *reader) readList(top []member, object string, implied typeMeta, t *template) {
-	for _, item := range r.list(find(top, "items"), object) {
+	for item := range r.list(find(top, "items"), object) {
 		r.readObject(item, implied, t)
 	}
 }
 
-// list returns the items of a field that must be a list, or absent.
-func (r *reader) list(m member, object string) []*yaml.Node {
+// list yields the items of a field that must be a list, or absent.
+func (r *reader) list(m member, object string) iter.Seq[*yaml.Node] {
 	switch {
 	case m.repeated != 0:
 		r.failf(m.repeated, object, m.key, "%s", m.repetition())
-	case m.value.Kind == yaml.SequenceNode:
-		return m.value.Content
-	case m.value.Tag != nullTag:
+	case m.value.Kind == yaml.SequenceNode || m.value.Tag == nullTag:
+		return r.items(m.value)
+	default:
 		r.failf(m.line, object, m.key, "must be a list, not %s", describeNode(m.value))
 	}
-	return nil
+	return slices.Values([]*yaml.Node{})
 }

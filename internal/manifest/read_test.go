@@ -231,7 +231,7 @@ func TestLimitsAreRefusedByNameAndValue(t *testing.T) {
 	}
 	for name, c := range map[string][2]string{
 		"size":            {strings.Repeat(" ", MaxFileSize+1), "size limit of 64 MiB"},
-		"values":          {"a: [" + strings.Repeat("x,", MaxValues) + "]", "limit of 4000000 values"},
+		"values":          {"a: [" + strings.Repeat("x,", MaxValues) + "]", "limit of 500000 values"},
 		"aliases":         {laughs, "expansion limit of 16 MiB"},
 		"endless alias":   {"a: &a [*a]", "inside its own anchor"},
 		"depth by alias":  {chain, "depth limit of 200"},

@@ -30,10 +30,9 @@ func parse(text string) ([]*yaml.Node, *lineError) {
 		return nil, &lineError{1, errTooMany}
 	}
 	var jsonErr *lineError
-	trimmed := strings.TrimSpace(text)
-	if strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+	if startsAsJSON(text) {
 		var nodes []*yaml.Node
-		if nodes, jsonErr = parseJSON(text); jsonErr == nil || errors.Is(jsonErr.err, errTooDeep) {
+		if nodes, jsonErr = parseJSON(text); jsonErr == nil || errors.Is(jsonErr.err, errTooDeep) || errors.Is(jsonErr.err, errTooMany) {
 			return nodes, jsonErr
 		}
 	}
@@ -41,10 +40,15 @@ func parse(text string) ([]*yaml.Node, *lineError) {
 	switch {
 	case err == nil:
 		return nodes, nil
-	case jsonErr != nil && strings.HasPrefix(strings.TrimLeft(trimmed, "{[ \t\n"), `"`):
+	case jsonErr != nil && strings.HasPrefix(strings.TrimLeft(text, "{[ \t\n"), `"`):
 		return nil, jsonErr
 	}
 	return nil, explainYAML(text, err)
+}
+
+func startsAsJSON(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 }
 
 func parseYAML(text string) (nodes []*yaml.Node, _ error) {
@@ -112,7 +116,9 @@ func parseJSON(text string) (nodes []*yaml.Node, _ *lineError) {
 		if err != nil {
 			return nil, &lineError{p.line, fmt.Errorf("invalid JSON: %w", err)}
 		}
-		nodes = append(nodes, n)
+		if nodes = append(nodes, n); len(nodes) > MaxValues { // no punctuation need part these
+			return nil, &lineError{p.line, errTooMany}
+		}
 	}
 	return nodes, nil
 }

@@ -24,7 +24,7 @@ type parameter struct {
 
 func (r *reader) readTemplate(top []member, origin string) {
 	t := &template{parameters: map[string]parameter{}, labels: find(top, "labels"), budget: &r.budget}
-	for _, declaration := range r.list(find(top, "parameters"), origin) {
+	for declaration := range r.list(find(top, "parameters"), origin) {
 		fields := members(declaration)
 		name := find(fields, "name").text()
 		if value, given := r.params[name]; given {
@@ -33,7 +33,7 @@ func (r *reader) readTemplate(top []member, origin string) {
 			t.parameters[name] = declared(fields)
 		}
 	}
-	for _, object := range r.list(find(top, "objects"), origin) {
+	for object := range r.list(find(top, "objects"), origin) {
 		r.readObject(object, typeMeta{}, t)
 	}
 }
