@@ -53,5 +53,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, durability]
   allow-serial-runners: true

@@ -1,13 +1,14 @@
 GO            ?= go
 GOLANGCI_LINT ?= bin/golangci-lint
 TESTFLAGS     ?=
+FUZZTIME      ?= 10m
 MICROMAMBA    ?= micromamba
 VERSION       ?= $(shell git describe --tags --always --dirty)
 TARGETS       ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SHA256SUM     ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist generate run test race e2e lint node-modules programs
+.PHONY: help build dist generate run test race e2e durability apidiff promise lint node-modules programs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +47,21 @@ race: ## Run every test under the race detector (needs a C compiler)
 e2e: programs ## Run the chart and the broker against real Kubernetes API servers (the alerts need promtool)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e $(TESTFLAGS) ./test/e2e/...
 
+durability: ## Try crashes, replicas and limits, then fuzz for 3 x FUZZTIME (TESTFLAGS=-short for CI's form)
+	$(GO) test -tags durability -timeout 90m $(TESTFLAGS) ./test/durability/...
+ifeq ($(filter -short,$(TESTFLAGS)),)
+	$(GO) test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime $(FUZZTIME) ./internal/manifest
+	$(GO) test -run '^$$' -fuzz '^FuzzTemplate$$' -fuzztime $(FUZZTIME) ./internal/manifest
+	$(GO) test -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) ./broker
+endif
+
+apidiff: bin/apidiff bin/apilist ## Check that no exported Go name has gone or changed
+	tools/apidiff/check
+
+promise: bin/apidiff bin/apilist ## Add today's Go names, flags, ids and metrics to those that must stay
+	tools/apidiff/check -w
+	$(GO) test ./test -count=1 -run '^TestPromisedNamesStay$$' -promise
+
 programs: .programs/bin/kube-apiserver-1.21 ## Install what e2e runs, in .programs (needs micromamba)
 
 # The link comes last, so that an install which was cut short is done again.
@@ -61,9 +77,15 @@ node-modules: ## Install Clowder's JavaScript library, without which its test sk
 
 lint: $(filter bin/%,$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
-	$(GO) vet -tags e2e ./...
+	$(GO) vet -tags e2e,durability ./...
 	$(GOLANGCI_LINT) run
 
 # Nobody debugs or profiles this binary, and it builds sooner without that.
 bin/golangci-lint: tools/go.mod tools/go.sum
 	$(GO) -C tools build -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+bin/apidiff: tools/apidiff/go.mod tools/apidiff/go.sum
+	$(GO) -C tools/apidiff build -o ../../$@ golang.org/x/exp/cmd/apidiff
+
+bin/apilist: tools/apidiff/go.mod tools/apidiff/go.sum tools/apidiff/main.go
+	$(GO) -C tools/apidiff build -o ../../$@ .
