@@ -46,7 +46,10 @@ func (s *Store) submit(ctx context.Context, w *write) error {
 // a lone writer pays for.
 func (s *Store) writeLoop() {
 	var batch []*write
-	var err error
+	// After a failed sync, or a broker that died before its sync, what can be read
+	// may not be on disk. Even a repeat, which changes nothing, then has to wait
+	// for a sync that works.
+	mustSync := true
 	for {
 		select {
 		case w := <-s.writes:
@@ -62,10 +65,8 @@ func (s *Store) writeLoop() {
 				waiting = false
 			}
 		}
-		// After a failed sync, what can be read may not be on disk. Even a
-		// repeat, which changes nothing, then has to wait for a sync that works.
-		mustSync := err != nil
-		err = contain(func() error { return s.commit(batch, mustSync) })
+		err := contain(func() error { return s.commit(batch, mustSync) })
+		mustSync = err != nil
 		for _, w := range batch {
 			if err != nil {
 				w.err = err // a refusal too: it may rest on a write that is now undone

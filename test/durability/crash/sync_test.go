@@ -5,6 +5,7 @@ package crash
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -142,4 +143,31 @@ func readTrace(t *testing.T, path string) (replies []tracedReply) {
 		}
 	}
 	return replies
+}
+
+// A broker that died before its sync leaves a write that the next one can read
+// from the kernel's cache, though it may not be on disk.
+func TestARepeatAfterARestartWaitsForASync(t *testing.T) {
+	strace := need.Program(t, "strace")
+	s, first := newSite(t, harness.New(t), "")
+	first.Stop()
+
+	failing := s.serveTraced(strace, "error=EIO:when=2+2")
+	o := operation{Verb: provision, Plan: plans[0], Value: "cart"}
+	failing.Await("a write that is visible but not synced", func() bool {
+		o.Instance += "x"
+		_, err := s.send(failing.URL, o)
+		found, _ := s.send(failing.URL, operation{Verb: fetchInstance, Instance: o.Instance})
+		return errors.Is(err, errUnavailable) && found.Status == http.StatusOK
+	})
+	kill(t, failing)
+	s.Remove(traceFile)
+
+	got, err := s.send(s.serveTraced(strace, "delay_enter=30ms").URL, o)
+	if err != nil || got.Status != http.StatusOK {
+		t.Fatalf("the repeat got %+v, %v; want 200", got, err)
+	}
+	if replies := readTrace(t, filepath.Join(s.Dir, traceFile)); len(replies) != 1 || !replies[0].synced {
+		t.Errorf("want one reply, after a sync that worked; got %+v", replies)
+	}
 }
