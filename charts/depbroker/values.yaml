@@ -5,6 +5,22 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# More than one needs a database.
+replicas: 1
+# Keep instances and bindings in PostgreSQL, and not on a volume.
+database:
+  # A Secret with a URL: postgres://user:password@host:5432/database
+  existingSecret: ""
+  key: url
+# With more than one replica, how many a drain may take away at once.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# What one namespace may have.
+maxInstances: 100000
+maxBindings: 100000
+
 # Watch the cluster's objects, and accept ServiceAccount tokens.
 kubernetes: true
 # Namespaces, or patterns such as team-*, whose apps may be offered to others.
@@ -47,7 +63,8 @@ tls:
   # too wherever the chart is rendered without a cluster.
   existingSecret: ""
 
-# The volume for instances and bindings. The chart's claim outlives the release.
+# The volume for instances and bindings, unless there is a database. The chart's
+# claim outlives the release.
 persistence:
   enabled: true
   existingClaim: ""
@@ -106,3 +123,5 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# With a database, empty means on different nodes where that is possible.
+topologySpreadConstraints: []

@@ -51,9 +51,9 @@ func helmOffline(t *testing.T, values string, args ...string) harness.Result {
 }
 
 // renderedObject returns an object that `helm template` prints, or else a zero T.
-func renderedObject[T any](t *testing.T, values, kind, name string) (object T) {
+func renderedObject[T any](t *testing.T, values, kind, name string, flags ...string) (object T) {
 	t.Helper()
-	out := helmOffline(t, values, "template", cluster.Name)
+	out := helmOffline(t, values, append([]string{"template", cluster.Name}, flags...)...)
 	if out.Status != 0 {
 		t.Fatal(out.Stderr)
 	}
@@ -71,7 +71,7 @@ func renderedObject[T any](t *testing.T, values, kind, name string) (object T) {
 }
 
 func TestChartPassesLint(t *testing.T) {
-	for _, values := range []string{"", everyChartFeature, "{tls: {enabled: false}, persistence: {enabled: false}}"} {
+	for _, values := range []string{"", everyChartFeature, threeReplicas, "{tls: {enabled: false}, persistence: {enabled: false}}"} {
 		if out := helmOffline(t, values, "lint", "--strict"); out.Status != 0 {
 			t.Errorf("with %q:\n%s%s", values, out.Stdout, out.Stderr)
 		}
@@ -80,18 +80,23 @@ func TestChartPassesLint(t *testing.T) {
 
 func TestChartRefusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
-		`refreshSecret: true`:                                               "refreshSecret",
-		`applyRoutes: "no"`:                                                 "applyRoutes",
-		`publishers: platform`:                                              "publishers",
-		`publishers: ["a,b"]`:                                               "publishers",
-		`tls: {existingSecret: "a\nb: c"}`:                                  "existingSecret",
-		`persistence: {size: large}`:                                        "size",
-		`apps: {../key: {spec: {}}}`:                                        "../key",
-		`policies: {sre: {}}`:                                               "spec",
-		`policies: {sre: {spec: {}, grant: [vault]}}`:                       "grant",
-		`clusterServiceBroker: {passwordIssued: today}`:                     "passwordIssued",
-		`kubernetes: false`:                                                 "nothing to serve",
-		`{kubernetes: false, refreshSecrets: true}`:                         "need kubernetes: true",
+		`refreshSecret: true`:                           "refreshSecret",
+		`applyRoutes: "no"`:                             "applyRoutes",
+		`publishers: platform`:                          "publishers",
+		`publishers: ["a,b"]`:                           "publishers",
+		`tls: {existingSecret: "a\nb: c"}`:              "existingSecret",
+		`persistence: {size: large}`:                    "size",
+		`apps: {../key: {spec: {}}}`:                    "../key",
+		`policies: {sre: {}}`:                           "spec",
+		`policies: {sre: {spec: {}, grant: [vault]}}`:   "grant",
+		`clusterServiceBroker: {passwordIssued: today}`: "passwordIssued",
+		`replicas: 2`:                                   "more than one replica needs a database",
+		`replicas: -1`:                                  "replicas",
+		`database: {url: "postgres://db"}`:              "url",
+		`podDisruptionBudget: {maxUnavailable: half}`:   "maxUnavailable",
+		`maxBindings: 0`:                                "maxBindings",
+		`kubernetes: false`:                             "nothing to serve",
+		`{kubernetes: false, refreshSecrets: true}`:     "need kubernetes: true",
 		`{key: {existingSecret: k}, clusterServiceBroker: {enabled: true}}`: "can't read the key in Secret k",
 		`{tls: {existingSecret: c}, clusterServiceBroker: {enabled: true}}`: "can't read ca.crt in Secret c",
 	} {
@@ -183,14 +188,10 @@ func TestChartServiceMonitorVerifiesTheBroker(t *testing.T) {
 	}
 }
 
-func TestChartOnACluster(t *testing.T) {
-	c := cluster.Start(t, cluster.Current)
-	for _, crd := range [][3]string{
-		{"servicecatalog.k8s.io/v1beta1", "ClusterServiceBroker", "Cluster"},
-		{"monitoring.coreos.com/v1", "ServiceMonitor", "Namespaced"},
-	} {
-		group, version, _ := strings.Cut(crd[0], "/")
-		c.Write("crd.yaml", fmt.Sprintf(`
+// installLooseCRD defines another project's kind, with no schema.
+func installLooseCRD(c *cluster.Cluster, apiVersion, kind, scope string) {
+	group, version, _ := strings.Cut(apiVersion, "/")
+	c.Write("crd.yaml", fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[1]ss.%[2]s, annotations: {api-approved.kubernetes.io: unapproved}}
@@ -199,9 +200,14 @@ spec:
   names: {plural: %[1]ss, kind: %[4]s}
   scope: %[5]s
   versions: [{name: %[3]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-`, strings.ToLower(crd[1]), group, version, crd[1], crd[2]))
-		c.InstallCRDs("crd.yaml")
-	}
+`, strings.ToLower(kind), group, version, kind, scope))
+	c.InstallCRDs("crd.yaml")
+}
+
+func TestChartOnACluster(t *testing.T) {
+	c := cluster.Start(t, cluster.Current)
+	installLooseCRD(c, "servicecatalog.k8s.io/v1beta1", "ClusterServiceBroker", "Cluster")
+	installLooseCRD(c, "monitoring.coreos.com/v1", "ServiceMonitor", "Namespaced")
 	r := c.Install("platform", everyChartFeature)
 
 	checkPodIsRestricted(t, c, r)
@@ -210,10 +216,14 @@ spec:
 	checkInlineManifests(t, r)
 	checkSecretsAreKept(t, c, r)
 	checkPasswordsOfExistingKeys(t, c, r)
+
+	r.Upgrade(threeReplicas)
+	checkPodIsRestricted(t, c, r)
+	r.Upgrade("") // a strategy's fields must go with it
 }
 
 func checkPodIsRestricted(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
-	c.Kubectl("label", "namespace", r.Namespace, "pod-security.kubernetes.io/enforce=restricted")
+	c.Kubectl("label", "namespace", r.Namespace, "--overwrite", "pod-security.kubernetes.io/enforce=restricted")
 	create := func(spec corev1.PodSpec) harness.Result {
 		text, err := json.Marshal(corev1.Pod{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},

@@ -1,6 +1,10 @@
 {{- $name := include "depbroker.name" . }}
 {{- $scheme := include "depbroker.scheme" . }}
 {{- $inline := or .Values.apps .Values.policies }}
+{{- $database := .Values.database.existingSecret }}
+{{- if and (gt (int .Values.replicas) 1) (not $database) }}
+  {{- fail "more than one replica needs a database, since only one process may open a volume's store; set database.existingSecret to a Secret with a PostgreSQL URL" }}
+{{- end }}
 {{- if not .Values.kubernetes }}
   {{- if or .Values.publishers .Values.refreshSecrets .Values.applyRoutes }}
     {{- fail "publishers, refreshSecrets and applyRoutes need kubernetes: true" }}
@@ -13,9 +17,14 @@ kind: Deployment
 metadata:
   {{- include "depbroker.metadata" (list .) | nindent 2 }}
 spec:
-  replicas: 1
+  replicas: {{ int .Values.replicas }}
   strategy:
+    {{- if $database }}
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- else }}
     type: Recreate # one process at a time may open the store
+    {{- end }}
   selector:
     matchLabels:
       {{- include "depbroker.selector" . | nindent 6 }}
@@ -33,10 +42,19 @@ spec:
       enableServiceLinks: false # they would set DEPBROKER_* variables, which are read as flags
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
+      {{- end }}
+      {{- if and $database (not .Values.topologySpreadConstraints) }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "depbroker.selector" . | nindent 14 }}
       {{- end }}
       containers:
         - name: depbroker
@@ -45,6 +63,12 @@ spec:
           args:
             - serve
             - --listen=:8005
+            {{- with .Values.maxInstances }}
+            - --max-instances={{ int64 . }}
+            {{- end }}
+            {{- with .Values.maxBindings }}
+            - --max-bindings={{ int64 . }}
+            {{- end }}
             {{- if .Values.tls.enabled }}
             - --tls-cert-file=/etc/depbroker/tls/tls.crt
             - --tls-key-file=/etc/depbroker/tls/tls.key
@@ -79,8 +103,14 @@ spec:
             {{- end }}
           # These are not arguments, so that commands run by `kubectl exec` have them too.
           env:
+            {{- if $database }}
+            - name: DEPBROKER_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: {{ quote $database }}, key: {{ quote .Values.database.key }}}
+            {{- else }}
             - name: DEPBROKER_DATA_DIR
               value: /var/lib/depbroker
+            {{- end }}
             - name: DEPBROKER_KEY_FILE
               value: /etc/depbroker/key/key
             - name: DEPBROKER_URL
@@ -103,6 +133,12 @@ spec:
             httpGet: {path: /readyz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
             periodSeconds: 5
             timeoutSeconds: 5
+          {{- /* The image has no sleep program, and the kubelet has its own only from 1.30. */}}
+          {{- if and $database (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+          lifecycle:
+            preStop:
+              sleep: {seconds: 5} # until every node has taken the pod out of the Service
+          {{- end }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
@@ -112,7 +148,9 @@ spec:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
+            {{- if not $database }}
             - {name: data, mountPath: /var/lib/depbroker}
+            {{- end }}
             - {name: key, mountPath: /etc/depbroker/key, readOnly: true}
             {{- if .Values.tls.enabled }}
             - {name: tls, mountPath: /etc/depbroker/tls, readOnly: true}
@@ -124,6 +162,7 @@ spec:
             - {name: manifests, mountPath: /etc/depbroker/manifests, readOnly: true}
             {{- end }}
       volumes:
+        {{- if not $database }}
         - name: data
           {{- if .Values.persistence.enabled }}
           persistentVolumeClaim:
@@ -131,6 +170,7 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- end }}
         - name: key
           secret:
             secretName: {{ include "depbroker.keySecret" . | quote }}

@@ -70,4 +70,32 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "depbroker.name" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.database.existingSecret }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "depbroker.metadata" (list .) | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create] # which RBAC can't limit by name
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [depbroker]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "depbroker.metadata" (list .) | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "depbroker.name" . | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "depbroker.name" . | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
 {{- end }}
