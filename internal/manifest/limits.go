@@ -34,13 +34,31 @@ var (
 )
 
 // countValues estimates from above, and without parsing: a parsed value takes a
-// hundred times the two bytes in which it can be written. A comment costs as
-// much, and YAML's line ends beyond ASCII start with 0xc2 or 0xe2.
+// hundred times the two bytes in which it can be written. YAML's rare line
+// ends count too, since they can hide a dash or a comment.
 func countValues(text string) (count int) {
-	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "-\xc2", "-\xe2", "{", "#"} {
+	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "{", "\u0085", "\u2028", "\u2029"} {
 		count += strings.Count(text, mark)
 	}
-	return count
+	return count + countComments(text)
+}
+
+// countComments is needed because a comment costs the parser as much as a value.
+// Lines of comment at one indentation are a single one.
+func countComments(text string) (count int) {
+	last := -1
+	for {
+		before, after, found := strings.Cut(text, "#")
+		if !found {
+			return count
+		}
+		lead := before[strings.LastIndexByte(before, '\n')+1:]
+		if len(lead) != last || indentOf(lead) < len(lead) {
+			count++
+		}
+		last = len(lead)
+		_, text, _ = strings.Cut(after, "\n")
+	}
 }
 
 // A budget counts the bytes that expansion has added to one file.

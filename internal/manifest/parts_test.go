@@ -74,3 +74,11 @@ func TestListsThatCannotBeCutAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestABlockOfCommentCountsOnce(t *testing.T) {
+	for text, want := range map[string]int{"": 0, "# a #\n# b\n\n# c": 1, "#\n #\n#\n": 3, "a #\nb #\n": 2} {
+		if got := countComments(text); got != want {
+			t.Errorf("%q has %d comments, want %d", text, got, want)
+		}
+	}
+}

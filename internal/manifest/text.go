@@ -38,6 +38,9 @@ func toText(data []byte) (string, *lineError) {
 	if strings.Contains(text, "\r") || strings.Contains(text, bom) {
 		text = tidy.Replace(text)
 	}
+	if utf8.ValidString(text) {
+		return text, nil
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) {
