@@ -21,6 +21,10 @@ const (
 // empty values also reach MaxExpansion.
 const nodeSize = 16
 
+// valueSize is the memory of a parsed value. So much text counts as one too, or
+// an object could be both as dense and as long as the limits allow.
+const valueSize = 160
+
 // ErrTooLarge refuses a file over MaxFileSize.
 var ErrTooLarge = fmt.Errorf("the file is over the size limit of %d MiB; split it, or skip it with --exclude", MaxFileSize>>20)
 
@@ -40,7 +44,7 @@ func countValues(text string) (count int) {
 	for _, mark := range [...]string{",", ":", "[", "?", "- ", "-\t", "-\n", "{", "\u0085", "\u2028", "\u2029"} {
 		count += strings.Count(text, mark)
 	}
-	return count + countComments(text)
+	return count + countComments(text) + len(text)/valueSize
 }
 
 // countComments is needed because a comment costs the parser as much as a value.
