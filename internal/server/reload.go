@@ -24,6 +24,8 @@ const (
 	certificateInput = "certificate"
 )
 
+const storeRetry = time.Second
+
 // A reloader puts inputs in service. It keeps the problems of each apart, so
 // that mending one doesn't clear another's. It reports before it logs, so that
 // whoever waits for a line finds the metrics set.
@@ -33,6 +35,7 @@ type reloader struct {
 	certificate servingCertificate
 	findings    inspect.Journal
 
+	stopping <-chan struct{}
 	fail     func(error) // ends the process
 	onLoad   []func(map[*source.Object]source.Outcome)
 	onChange func() // of anything that credentials depend on
@@ -54,7 +57,7 @@ func (r *reloader) report(input string, problems catalog.Problems) {
 
 func (r *reloader) reloadCatalog(loaded source.Result, err error) {
 	if err == nil {
-		err = r.broker.Update(loaded.Catalog, loaded.Policies)
+		err = r.update(loaded)
 	}
 	if _, wrongSeed := errors.AsType[*store.SeedError](err); wrongSeed {
 		r.fail(err) // with a cluster, the first catalog comes only now
@@ -69,6 +72,26 @@ func (r *reloader) reloadCatalog(loaded source.Result, err error) {
 		return
 	}
 	r.announceCatalog(loaded)
+}
+
+// update outlasts a database that is away just when the first catalog comes: no
+// later change need ever come to try again.
+func (r *reloader) update(loaded source.Result) error {
+	for warned := false; ; warned = true {
+		err := r.broker.Update(loaded.Catalog, loaded.Policies)
+		if _, wrongSeed := errors.AsType[*store.SeedError](err); err == nil || wrongSeed {
+			return err
+		}
+		if !warned {
+			r.report(catalogInput, source.Problems(err))
+			r.log.Warn("the catalog waits for the store", "error", err.Error())
+		}
+		select {
+		case <-r.stopping:
+			return err
+		case <-time.After(storeRetry):
+		}
+	}
 }
 
 func (r *reloader) announceCatalog(loaded source.Result) {

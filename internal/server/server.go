@@ -87,7 +87,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	r := &reloader{
 		log: config.Broker.Logger, broker: b, problems: map[string]catalog.Problems{}, onChange: func() {},
-		fail: func(err error) { group.Go(func() error { return err }) },
+		stopping: ctx.Done(), fail: func(err error) { group.Go(func() error { return err }) },
 	}
 	jobs, err := config.start(r, in)
 	if err != nil {

@@ -56,6 +56,11 @@ func (r *Release) helm(values string, command ...string) {
 	r.Output = r.cluster.Helm(append(command, Name, Chart(), "-n", r.Namespace, "-f", "values.yaml")...)
 }
 
+// Replica returns r with another pod, which has its own address and volumes.
+func (r *Release) Replica() *Release {
+	return &Release{Namespace: r.Namespace, Output: r.Output, cluster: r.cluster}
+}
+
 // Pod returns the Deployment's template.
 func (r *Release) Pod() corev1.PodTemplateSpec {
 	r.cluster.tb.Helper()
@@ -101,10 +106,11 @@ func (r *Release) Prepare() (start func() *harness.Broker) {
 	w.Write("kubeconfig", c.kubeconfig(c.Token(r.Namespace, spec.ServiceAccountName), r.Namespace))
 	w.Env = append(w.Env, "KUBECONFIG="+filepath.Join(w.Dir, "kubeconfig"))
 	for _, variable := range container.Env {
-		if variable.ValueFrom != nil {
-			c.tb.Fatalf("%s: valueFrom is not supported", variable.Name)
+		value := move(variable.Value)
+		if from := variable.ValueFrom; from != nil {
+			value = c.Secret(r.Namespace, from.SecretKeyRef.Name)[from.SecretKeyRef.Key]
 		}
-		w.Env = append(w.Env, variable.Name+"="+move(variable.Value))
+		w.Env = append(w.Env, variable.Name+"="+value)
 	}
 	return func() *harness.Broker {
 		c.tb.Helper()

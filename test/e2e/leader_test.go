@@ -3,96 +3,85 @@
 package e2e
 
 import (
-	"context"
-	"log/slog"
-	"path/filepath"
-	"sync"
-	"sync/atomic"
+	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-
-	"github.com/depbroker/depbroker/internal/kube"
-	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/store/pgtest"
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/harness"
 )
 
-// A contender is one replica's hold on the cluster. It accepts every policy.
-type contender struct {
-	objects atomic.Int64
-	leads   atomic.Bool
-	stop    func()
-}
+// On the oldest API server, which also shows that it takes the chart.
+func TestEveryReplicaServesAndOneWrites(t *testing.T) {
+	w, database := &watched{Cluster: cluster.Start(t, cluster.Old), t: t}, pgtest.Start(t)
+	installLooseCRD(w.Cluster, "servicecatalog.k8s.io/v1beta1", "ServiceInstance", "Namespaced")
+	installLooseCRD(w.Cluster, "servicecatalog.k8s.io/v1beta1", "ServiceBinding", "Namespaced")
+	installLooseCRD(w.Cluster, "gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
+	release := w.Install("platform", threeReplicas+"refreshSecrets: true\napplyRoutes: true")
+	w.Kubectl("create", "secret", "generic", "db", "-n", "platform", "--from-literal=uri="+database.NewDatabase())
+	first, startSecond := release.Serve(), release.Replica().Prepare()
+	w.serve(first)
+	w.app("platform", "rbac", 8000, "")
+	w.wantPlans("default", "rbac/api")
+	w.bindAsServiceCatalog("rbac/api")
+	w.wantMoveWritten(8001)
 
-func contend(t *testing.T, c *kube.Cluster) *contender {
-	r := &contender{}
-	ctx, cancel := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	r.stop = func() { cancel(); running.Wait() }
-	t.Cleanup(r.stop)
-	options := kube.Options{
-		LeaderElection: true,
-		Apply: func(objects []*source.Object) {
-			outcomes := map[*source.Object]source.Outcome{}
-			for _, o := range objects {
-				outcomes[o] = source.Outcome{State: source.Current}
-			}
-			c.Publish(outcomes)
-			r.objects.Store(int64(len(objects)))
-		},
-		Setup: func(m manager.Manager) error {
-			return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
-				r.leads.Store(true)
-				<-ctx.Done()
-				r.leads.Store(false)
-				return nil
-			}))
-		},
-	}
-	running.Go(func() {
-		if err := c.Run(ctx, options); err != nil {
-			t.Error(err)
-		}
-	})
-	return r
-}
-
-// On the oldest API server, which also shows that it takes the CRDs.
-func TestEveryReplicaWatchesAndOneLeads(t *testing.T) {
-	w := &watched{Cluster: cluster.Start(t, cluster.Old), t: t}
-	w.InstallCRDs(filepath.Join(cluster.Chart(), "crds"))
-	t.Setenv("KUBECONFIG", w.Kubeconfig)
-	var connections [2]*kube.Cluster
-	for i := range connections {
-		var err error
-		if connections[i], err = kube.Connect(slog.New(slog.DiscardHandler)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	first := contend(t, connections[0])
-	harness.Eventually(t, "the first replica to lead", first.leads.Load)
-
+	// The first replica loses the Lease, and the second loses the database before
+	// it has a catalog. No object changes, so nothing prompts either to try again.
 	w.StopAPIServer()
-	harness.Eventually(t, "the Lease to be lost", func() bool { return !first.leads.Load() })
+	second := startSecond()
+	database.Crash()
+	w.wantLog("writing to the cluster stopped")
+	w.wantProbe(http.StatusOK)
 	w.StartAPIServer()
-	harness.Eventually(t, "the first replica to lead again", first.leads.Load)
+	second.Await("its catalog to wait", func() bool { return strings.Contains(second.Logs(), "the catalog waits for the store") })
+	database.Resume()
+	second.AwaitReady()
+	first.Await("a second term", func() bool { return terms(first) == 2 })
+	w.wantMoveWritten(8002)
 
-	second := contend(t, connections[1])
-	w.policy("a", `blacklist: [vault, {labels: tier=core}], whitelist: null`)
-	harness.Eventually(t, "both to see the policy", func() bool { return first.objects.Load() == 1 && second.objects.Load() == 1 })
-	w.wantReady("", "catalogpolicy/a", "True Accepted", "in force")
-	if second.leads.Load() {
+	w.serve(second)
+	w.wantURI("default", "rbac/api", "http://rbac-api.platform.svc:8002")
+	if terms(second) > 0 {
 		t.Error("both replicas lead")
 	}
-
-	holder := []string{"get", "lease/depbroker", "-o=jsonpath={.spec.holderIdentity}"}
+	holder := []string{"get", "lease/depbroker", "-n", "platform", "-o=jsonpath={.spec.holderIdentity}"}
 	before := w.Kubectl(holder...)
-	first.stop()
+	first.Stop()
 	if w.Kubectl(holder...) == before {
 		t.Error("the Lease was not released")
 	}
-	harness.Eventually(t, "the second replica to lead", second.leads.Load)
-	w.policy("b", `blacklist: [rbac]`)
-	w.wantReady("", "catalogpolicy/b", "True Accepted", "in force")
+	w.wantMoveWritten(8003)
+}
+
+func terms(b *harness.Broker) int {
+	return strings.Count(b.Logs(), "refreshing service-catalog's Secrets")
+}
+
+// bindAsServiceCatalog leaves a binding, and its objects named "b", in the
+// namespace default.
+func (w *watched) bindAsServiceCatalog(name string) {
+	w.t.Helper()
+	plan := w.client("default").Plan(name)
+	w.client("default").Depend("b", plan, "")
+	const object = "{apiVersion: servicecatalog.k8s.io/v1beta1, kind: %s, metadata: {name: b}, spec: {externalID: b, %s: {name: %q}}}\n"
+	w.apply(fmt.Sprintf(object+"---\n"+object, "ServiceInstance", "serviceClassRef", plan.ServiceID, "ServiceBinding", "instanceRef", "b"))
+	w.apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: b, ownerReferences: [
+		{apiVersion: servicecatalog.k8s.io/v1beta1, kind: ServiceBinding, name: b, uid: %s, controller: true}]}}`,
+		w.Kubectl("get", "servicebinding/b", "-o=jsonpath={.metadata.uid}")))
+}
+
+// wantMoveWritten moves rbac to a port, and waits for each kind of write that follows.
+func (w *watched) wantMoveWritten(port int) {
+	w.t.Helper()
+	w.app("platform", "rbac", port, "routing: {hostname: rbac.example.com}")
+	w.wantReady("platform", "app/rbac", "True Accepted", "")
+	want := fmt.Sprintf("%d http://rbac-api.platform.svc:%[1]d", port)
+	w.await("a route and a Secret with "+want, func() (any, bool) {
+		route := w.Kubectl("get", "httproutes", "-n", "platform", "-o=jsonpath={.items[*].spec.rules[0].backendRefs[0].port}")
+		got := route + " " + w.Secret("default", "b")["uri"]
+		return got, got == want
+	})
 }

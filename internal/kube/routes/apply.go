@@ -25,28 +25,28 @@ var force = metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
 
 // carryOut brings the cluster in line with p, and records in p what stood in
 // the way. It returns the errors that another try may mend.
-func (a *Applier) carryOut(ctx context.Context, app *unstructured.Unstructured, p *plan) error {
+func (t *term) carryOut(ctx context.Context, app *unstructured.Unstructured, p *plan) error {
 	var errs []error
 	// Closing comes first, and does not wait for what may fail to open.
 	if !p.keepPublicRoute {
-		errs = append(errs, a.remove(ctx, &a.routes, app, gateway.PublicRouteSuffix))
+		errs = append(errs, t.remove(ctx, &t.routes, app, gateway.PublicRouteSuffix))
 	}
 	if !p.keepRoute {
-		errs = append(errs, a.remove(ctx, &a.routes, app, gateway.RouteSuffix))
+		errs = append(errs, t.remove(ctx, &t.routes, app, gateway.RouteSuffix))
 	}
 	routesAreOurs := true
 	for _, route := range p.apply.Routes {
-		if a.mayApply(&a.routes, app, route, p) {
-			errs = append(errs, a.apply(ctx, &a.routes, app, withDefaults(route)))
+		if t.mayApply(&t.routes, app, route, p) {
+			errs = append(errs, t.apply(ctx, &t.routes, app, withDefaults(route)))
 		} else {
 			routesAreOurs = false
 		}
 	}
 	// A policy names its routes, and would take hold of another's.
 	if !p.keepStreaming || !routesAreOurs {
-		errs = append(errs, a.remove(ctx, &a.policies, app, gateway.StreamingSuffix))
-	} else if policy := p.apply.Streaming; policy != nil && a.mayApply(&a.policies, app, policy, p) {
-		errs = append(errs, a.apply(ctx, &a.policies, app, policy))
+		errs = append(errs, t.remove(ctx, &t.policies, app, gateway.StreamingSuffix))
+	} else if policy := p.apply.Streaming; policy != nil && t.mayApply(&t.policies, app, policy, p) {
+		errs = append(errs, t.apply(ctx, &t.policies, app, policy))
 	}
 	err := errors.Join(errs...)
 	if err != nil {
@@ -55,7 +55,7 @@ func (a *Applier) carryOut(ctx context.Context, app *unstructured.Unstructured, 
 	return err
 }
 
-func (a *Applier) mayApply(m *mirror, app *unstructured.Unstructured, wanted metav1.Object, p *plan) bool {
+func (t *term) mayApply(m *mirror, app *unstructured.Unstructured, wanted metav1.Object, p *plan) bool {
 	switch live := m.get(types.NamespacedName{Namespace: app.GetNamespace(), Name: wanted.GetName()}); {
 	case !m.installed():
 		p.fail("CRDMissing", fmt.Sprintf("%s needs the CRD %s, with version %s; it is applied once that is installed", wanted.GetName(), m.name(), m.resource.Version))
@@ -68,7 +68,7 @@ func (a *Applier) mayApply(m *mirror, app *unstructured.Unstructured, wanted met
 }
 
 // apply fails with a conflict unless the object is as the mirror has it.
-func (a *Applier) apply(ctx context.Context, m *mirror, app *unstructured.Unstructured, wanted any) error {
+func (t *term) apply(ctx context.Context, m *mirror, app *unstructured.Unstructured, wanted any) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
 	if err != nil {
 		return err
@@ -86,11 +86,11 @@ func (a *Applier) apply(ctx context.Context, m *mirror, app *unstructured.Unstru
 	if _, err := m.in(app.GetNamespace()).Apply(ctx, object.GetName(), object, force); err != nil {
 		return fmt.Errorf("applying the %s %s: %w", object.GetKind(), object.GetName(), err)
 	}
-	a.log.InfoContext(ctx, "gateway object applied", "kind", object.GetKind(), "namespace", app.GetNamespace(), "name", object.GetName())
+	t.log.InfoContext(ctx, "gateway object applied", "kind", object.GetKind(), "namespace", app.GetNamespace(), "name", object.GetName())
 	return nil
 }
 
-func (a *Applier) remove(ctx context.Context, m *mirror, app *unstructured.Unstructured, suffix string) error {
+func (t *term) remove(ctx context.Context, m *mirror, app *unstructured.Unstructured, suffix string) error {
 	live := m.get(types.NamespacedName{Namespace: app.GetNamespace(), Name: app.GetName() + suffix})
 	if live == nil || !metav1.IsControlledBy(live, app) || live.GetDeletionTimestamp() != nil {
 		return nil
@@ -98,7 +98,7 @@ func (a *Applier) remove(ctx context.Context, m *mirror, app *unstructured.Unstr
 	unchanged := &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
 	switch err := m.in(app.GetNamespace()).Delete(ctx, live.GetName(), metav1.DeleteOptions{Preconditions: unchanged}); {
 	case err == nil:
-		a.log.InfoContext(ctx, "gateway object deleted", "kind", live.GetKind(), "namespace", app.GetNamespace(), "name", live.GetName())
+		t.log.InfoContext(ctx, "gateway object deleted", "kind", live.GetKind(), "namespace", app.GetNamespace(), "name", live.GetName())
 	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("deleting the %s %s: %w", live.GetKind(), live.GetName(), err)
 	}

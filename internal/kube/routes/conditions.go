@@ -28,7 +28,7 @@ func ours(conditions []metav1.Condition) []metav1.Condition {
 }
 
 // report makes the plan's conditions the App's, and leaves those of others.
-func (a *Applier) report(ctx context.Context, app *unstructured.Unstructured, p plan) error {
+func (t *term) report(ctx context.Context, app *unstructured.Unstructured, p plan) error {
 	conditions, changed := ours(conditionsOf(app)), false
 	for _, kind := range []string{routesApplied, policyRequired} {
 		if wanted := meta.FindStatusCondition(p.conditions, kind); wanted != nil {
@@ -50,6 +50,6 @@ func (a *Applier) report(ctx context.Context, app *unstructured.Unstructured, p 
 	patch.SetGroupVersionKind(app.GroupVersionKind())
 	patch.SetName(app.GetName())
 	patch.SetResourceVersion(app.GetResourceVersion())
-	_, err = a.apps.in(app.GetNamespace()).ApplyStatus(ctx, app.GetName(), patch, force)
+	_, err = t.apps.in(app.GetNamespace()).ApplyStatus(ctx, app.GetName(), patch, force)
 	return client.IgnoreNotFound(err)
 }

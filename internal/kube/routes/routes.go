@@ -43,7 +43,12 @@ type Applier struct {
 
 	loaded atomic.Pointer[load]
 	wake   chan struct{} // every App needs another look
+}
 
+// A term is one manager's time as the leader. Each has mirrors of its own: the
+// last one's are out of date, and its workers may not have ended yet.
+type term struct {
+	*Applier
 	apps, routes, policies mirror
 }
 
@@ -62,14 +67,12 @@ type loadedApp struct {
 // New returns an Applier that attaches routes to parent's Gateways.
 func New(parent gateway.Parent, log *slog.Logger) *Applier {
 	a := &Applier{parent: parent, log: log, wake: make(chan struct{}, 1)}
-	a.apps.resource = schema.GroupVersionResource{Group: v1.Group, Version: "v1", Resource: "apps"}
-	a.routes.resource = schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}
-	a.policies.resource = schema.GroupVersionResource{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Resource: "backendtrafficpolicies"}
 	a.Publish(nil)
 	return a
 }
 
-// Setup adds the Applier to a manager, which runs it on the leader alone.
+// Setup adds the Applier to a manager, which runs it on the leader alone. It
+// may be called again, for the next manager.
 func (a *Applier) Setup(m manager.Manager) error {
 	config := rest.CopyConfig(m.GetConfig())
 	config.QPS, config.Burst = 50, 100
@@ -77,16 +80,21 @@ func (a *Applier) Setup(m manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	a.apps.client, a.routes.client, a.policies.client = client, client, client
+	t := &term{
+		Applier:  a,
+		apps:     mirror{client: client, resource: schema.GroupVersionResource{Group: v1.Group, Version: "v1", Resource: "apps"}},
+		routes:   mirror{client: client, resource: schema.GroupVersionResource{Group: gatewayv1.GroupName, Version: "v1", Resource: "httproutes"}},
+		policies: mirror{client: client, resource: schema.GroupVersionResource{Group: "gateway.envoyproxy.io", Version: "v1alpha1", Resource: "backendtrafficpolicies"}},
+	}
 	c, err := controller.New("routes", m, controller.Options{
-		Reconciler:            reconcile.Func(a.reconcile),
+		Reconciler:            reconcile.Func(t.reconcile),
 		ReconciliationTimeout: time.Minute,
 		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](catchUp, 30*time.Second),
 	})
 	if err != nil {
 		return err
 	}
-	return c.Watch(events.Func(a.watch))
+	return c.Watch(events.Func(t.watch))
 }
 
 // Publish hands over what a load made of the cluster's objects. It never blocks.
@@ -115,7 +123,7 @@ func (a *Applier) reviewAll() {
 	}
 }
 
-func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (t *term) watch(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	review := func(app types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: app}) }
 	// By name and not by owner, so that an App learns when a name becomes free.
 	reviewClaimants := func(object types.NamespacedName) {
@@ -125,20 +133,20 @@ func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingIn
 			}
 		}
 	}
-	a.apps.start(ctx, review, a.reviewAll)
-	a.routes.start(ctx, func(route types.NamespacedName) {
-		if reviewClaimants(route); a.routes.get(route) == nil {
-			a.reviewAll() // its hostname may be free now
+	t.apps.start(ctx, review, t.reviewAll)
+	t.routes.start(ctx, func(route types.NamespacedName) {
+		if reviewClaimants(route); t.routes.get(route) == nil {
+			t.reviewAll() // its hostname may be free now
 		}
-	}, a.reviewAll)
-	a.policies.start(ctx, reviewClaimants, a.reviewAll)
+	}, t.reviewAll)
+	t.policies.start(ctx, reviewClaimants, t.reviewAll)
 	go func() {
 		for {
 			select {
 			case <-ctx.Done():
 				return
-			case <-a.wake:
-				for app := range a.loaded.Load().apps {
+			case <-t.wake:
+				for app := range t.loaded.Load().apps {
 					review(app)
 				}
 			}
@@ -147,24 +155,24 @@ func (a *Applier) watch(ctx context.Context, queue workqueue.TypedRateLimitingIn
 	return nil
 }
 
-func (a *Applier) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	latest := a.loaded.Load()
+func (t *term) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	latest := t.loaded.Load()
 	loaded, found := latest.apps[request.NamespacedName]
 	if !found {
 		return reconcile.Result{}, nil // a deleted App's objects are the garbage collector's
 	}
-	if !a.apps.synced() || !a.routes.synced() || !a.policies.synced() {
+	if !t.apps.synced() || !t.routes.synced() || !t.policies.synced() {
 		return reconcile.Result{RequeueAfter: catchUp}, nil
 	}
-	app := a.apps.get(request.NamespacedName)
+	app := t.apps.get(request.NamespacedName)
 	if app == nil || app.GetUID() != loaded.uid || app.GetDeletionTimestamp() != nil {
 		return reconcile.Result{}, nil
 	}
 
-	p := makePlan(app, loaded.Outcome, a.parent, a.outranked(latest, app, loaded.App))
-	err := a.carryOut(ctx, app, &p)
+	p := makePlan(app, loaded.Outcome, t.parent, t.outranked(latest, app, loaded.App))
+	err := t.carryOut(ctx, app, &p)
 	if !apierrors.IsConflict(err) {
-		err = errors.Join(err, a.report(ctx, app, p))
+		err = errors.Join(err, t.report(ctx, app, p))
 	}
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: catchUp}, nil

@@ -24,34 +24,34 @@ const hashAnnotation = "depbroker.dev/credentials-hash"
 // errTransformed keeps a binding stale, and is not worth a retry.
 var errTransformed = errors.New("the ServiceBinding has secretTransforms")
 
-func (r *Refresher) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return reconcile.Result{}, r.refresh(ctx, request.NamespacedName)
+func (t *term) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	return reconcile.Result{}, t.refresh(ctx, request.NamespacedName)
 }
 
 // refresh updates the Secret of one ServiceBinding, if the binding is stale.
-func (r *Refresher) refresh(ctx context.Context, name client.ObjectKey) error {
+func (t *term) refresh(ctx context.Context, name client.ObjectKey) error {
 	binding, instance := newObject(bindingKind), newObject(instanceKind)
-	err := r.objects.Get(ctx, name, binding)
+	err := t.objects.Get(ctx, name, binding)
 	if apierrors.IsNotFound(err) || binding.GetDeletionTimestamp() != nil {
-		r.warned.Delete(name)
+		t.warned.Delete(name)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if err := r.objects.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: instanceName(binding)[0]}, instance); err != nil {
+	if err := t.objects.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: instanceName(binding)[0]}, instance); err != nil {
 		return client.IgnoreNotFound(err) // its arrival brings us back
 	}
-	err = r.broker.Redeliver(ctx, refOf(binding, instance), func(last, today bindings.Binding) error {
+	err = t.broker.Redeliver(ctx, refOf(binding, instance), func(last, today bindings.Binding) error {
 		secret := client.ObjectKey{Namespace: name.Namespace, Name: cmp.Or(spec(binding, "secretName"), name.Name)}
 		if hasTransforms(binding) {
-			r.warn(binding, secret.Name, today)
+			t.warn(binding, secret.Name, today)
 			return errTransformed
 		}
-		if err := r.patch(ctx, secret, binding, last, today); err != nil {
+		if err := t.patch(ctx, secret, binding, last, today); err != nil {
 			return fmt.Errorf("refreshing Secret %s: %w", secret, err)
 		}
-		r.log.InfoContext(ctx, "refreshed a Secret", "namespace", name.Namespace, "secret", secret.Name, "service_binding", name.Name)
+		t.log.InfoContext(ctx, "refreshed a Secret", "namespace", name.Namespace, "secret", secret.Name, "service_binding", name.Name)
 		return nil
 	})
 	if errors.Is(err, errTransformed) {
@@ -61,7 +61,7 @@ func (r *Refresher) refresh(ctx context.Context, name client.ObjectKey) error {
 }
 
 // patch replaces the keys that were last issued with today's.
-func (r *Refresher) patch(ctx context.Context, name client.ObjectKey, owner metav1.Object, last, today bindings.Binding) error {
+func (t *term) patch(ctx context.Context, name client.ObjectKey, owner metav1.Object, last, today bindings.Binding) error {
 	issued, err := bindings.Files(last.Credentials)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (r *Refresher) patch(ctx context.Context, name client.ObjectKey, owner meta
 		return err
 	}
 	var before corev1.Secret
-	if err := r.secrets.Get(ctx, name, &before); err != nil {
+	if err := t.secrets.Get(ctx, name, &before); err != nil {
 		return err
 	}
 	if !metav1.IsControlledBy(&before, owner) {
@@ -89,7 +89,7 @@ func (r *Refresher) patch(ctx context.Context, name client.ObjectKey, owner meta
 	}
 	metav1.SetMetaDataAnnotation(&after.ObjectMeta, hashAnnotation, hash(today))
 	// The lock fails the patch unless this is still the Secret whose owner we checked.
-	return r.secrets.Patch(ctx, after, client.MergeFromWithOptions(&before, client.MergeFromWithOptimisticLock{}))
+	return t.secrets.Patch(ctx, after, client.MergeFromWithOptions(&before, client.MergeFromWithOptimisticLock{}))
 }
 
 // A warning tells one Event from the next, so that each change is told once.
@@ -98,10 +98,10 @@ type warning struct {
 	hash    string
 }
 
-func (r *Refresher) warn(binding *unstructured.Unstructured, secret string, today bindings.Binding) {
+func (t *term) warn(binding *unstructured.Unstructured, secret string, today bindings.Binding) {
 	next := warning{binding.GetUID(), hash(today)}
-	if last, _ := r.warned.Swap(client.ObjectKeyFromObject(binding), next); last != next {
-		r.events.Eventf(binding, nil, corev1.EventTypeWarning, "SecretNotRefreshed", "RefreshSecret",
+	if last, _ := t.warned.Swap(client.ObjectKeyFromObject(binding), next); last != next {
+		t.events.Eventf(binding, nil, corev1.EventTypeWarning, "SecretNotRefreshed", "RefreshSecret",
 			"Secret %s is out of date, and depbroker leaves it because of spec.secretTransforms; delete this ServiceBinding and create it again", secret)
 	}
 }

@@ -37,7 +37,7 @@ var (
 
 // A fixture is a binding to rbac in shop, made before rbac moved away.
 type fixture struct {
-	*Refresher
+	*term
 	t                 *testing.T
 	binding, instance *unstructured.Unstructured
 	secret            *corev1.Secret
@@ -50,7 +50,7 @@ func bind(t *testing.T, user, base, classRef string) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fixture{Refresher: New(b, log), t: t, recorder: events.NewFakeRecorder(10)}
+	f := &fixture{term: &term{Refresher: New(b, log)}, t: t, recorder: events.NewFakeRecorder(10)}
 	t.Cleanup(func() { f.must(b.Close()) })
 
 	apps := f.load(catalog.App{Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{TLSPort: 8443}}}})
