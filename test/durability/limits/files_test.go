@@ -86,7 +86,7 @@ func TestTheCapBites(t *testing.T) {
 	w := capped(t, memoryCap/2)
 	w.Run("validate", "--manifests", "apps")
 	w.Write("apps/dense.yaml", densest())
-	if o := validate(t, w); o.status == 0 || !strings.Contains(o.output, "fatal error") {
+	if o := validate(t, w); o.status != 2 || !strings.Contains(o.output, "runtime.") { // its words for this vary
 		t.Errorf("under half the cap: exit status %d, want it to run out of memory: %.300s", o.status, o.output)
 	}
 }
