@@ -55,7 +55,11 @@ func (b *Broker) operation(name string, handle handler) http.Handler {
 			w.Header().Set(requestIdentityHeader, identity)
 		}
 
-		answer, err := handle(r)
+		var answer reply
+		err := checkHeaderSize(httpRequest)
+		if err == nil {
+			answer, err = handle(r)
+		}
 		var failed *failure
 		if err != nil {
 			failed = failureOf(err)

@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	maxBodyBytes = 256 << 10
-	maxIDBytes   = 255
-	maxNesting   = 64
+	maxHeaderBytes = 64 << 10
+	maxBodyBytes   = 256 << 10
+	maxIDBytes     = 255
+	maxNesting     = 64
 )
 
 // osb makes the checks that all OSB routes share, in the order that the API
@@ -76,6 +77,20 @@ func checkID(what, id string) error {
 		return badRequest("%s has %d bytes, over the limit of %d", what, len(id), maxIDBytes)
 	case !utf8.ValidString(id):
 		return badRequest("%s is not text in UTF-8", what)
+	}
+	return nil
+}
+
+// checkHeaderSize names the limit, which net/http's own refusal would not.
+func checkHeaderSize(r *http.Request) error {
+	size := len(r.RequestURI)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(value)
+		}
+	}
+	if size > maxHeaderBytes {
+		return fail(http.StatusRequestHeaderFieldsTooLarge, "the request's URL and headers are over the limit of %d KiB", maxHeaderBytes>>10)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ const (
 	writeTimeout      = 60 * time.Second // what OSB platforms wait by default
 	idleTimeout       = 2 * time.Minute
 	stopTimeout       = 20 * time.Second // Kubernetes kills a pod 30 s after SIGTERM
-	maxHeaderBytes    = 64 << 10
+	maxHeaderBytes    = 128 << 10        // past the broker's own limit, so that it can say so
 )
 
 // Config is what Run needs.

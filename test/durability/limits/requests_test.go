@@ -60,7 +60,7 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 		{"an instance id", head(c, harness.InstancePath(long)) + body("{}"), "", 400, "instance id has 256 bytes, over the limit of 255"},
 		{"a binding id", head(c, harness.BindingPath("i", long)) + body("{}"), "", 400, "binding id has 256 bytes, over the limit of 255"},
 		// net/http words these itself, before any handler runs.
-		{"a header", put + "X-Long: " + strings.Repeat("x", 70*kib) + "\r\n\r\n", "", 431, "Header Fields Too Large"},
+		{"a header", put + "X-Long: " + strings.Repeat("x", 70*kib) + "\r\n\r\n", "", 431, "limit of 64 KiB"},
 		{"endless headers", put, "X-More: " + long + "\r\n", 431, "Header Fields Too Large"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
