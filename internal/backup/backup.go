@@ -23,6 +23,7 @@ import (
 const (
 	family = "depbroker-backup"
 	format = 1
+	start  = `{"kind":"` + family + `"` // of every backup
 )
 
 type header struct {
@@ -123,7 +124,6 @@ var (
 
 func open(r io.Reader) (store.Dump, time.Time, error) {
 	lines, sum := bufio.NewReaderSize(r, 64<<10), sha256.New()
-	start := `{"kind":"` + family + `"`
 	if found, err := lines.Peek(len(start)); string(found) != start {
 		if err == nil || errors.Is(err, io.EOF) {
 			err = errNotBackup

@@ -1,9 +1,12 @@
 package backup
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/depbroker/depbroker/internal/durable"
 	"github.com/depbroker/depbroker/internal/store"
@@ -15,6 +18,9 @@ func Save(path string, download func(io.Writer) error) (summary Summary, err err
 	// A rename would take the place of a device or a link, such as /dev/stdout.
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return summary, fmt.Errorf("%s is not a regular file", path)
+	}
+	if !replaceable(path) {
+		return summary, fmt.Errorf("%s exists and is not a backup; choose another name", path)
 	}
 	err = durable.Replace(path, func(f *os.File) error {
 		if err := download(f); err != nil {
@@ -30,6 +36,17 @@ func Save(path string, download func(io.Writer) error) (summary Summary, err err
 		return Summary{}, fmt.Errorf("%s was not written: %w", path, err)
 	}
 	return summary, nil
+}
+
+// replaceable keeps a slip from costing a store or a key.
+func replaceable(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer f.Close()
+	found, err := io.ReadAll(io.LimitReader(f, int64(len(start))))
+	return err == nil && strings.HasPrefix(start, string(found))
 }
 
 // Load gives the backup at path to restore, but only once it is known to be whole.

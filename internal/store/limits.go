@@ -57,7 +57,7 @@ func (e *LimitError) Error() string {
 
 // A Gate lets each base URL have only so many requests in a store at once. The
 // rest wait their turn, so a flood from one namespace queues behind itself and
-// not in front of the others, and nothing is refused.
+// not in front of the others.
 type Gate struct {
 	Width int
 

@@ -141,6 +141,11 @@ func TestDamagedStoreIsRefusedUnharmed(t *testing.T) {
 	whole = whole[:used]
 
 	page := os.Getpagesize()
+	flip := func(at int) []byte {
+		damaged := bytes.Clone(whole)
+		damaged[at] ^= 1
+		return damaged
+	}
 	for name, damaged := range map[string][]byte{
 		"empty":          {},
 		"another file":   bytes.Repeat([]byte("text"), page),
@@ -148,6 +153,8 @@ func TestDamagedStoreIsRefusedUnharmed(t *testing.T) {
 		"only its metas": whole[:2*page],
 		"cut short":      whole[:used-page],
 		"zeroed":         append(bytes.Clone(whole[:2*page]), make([]byte, used-2*page)...),
+		"one meta":       flip(72),
+		"the other meta": flip(page + 72),
 		"one word":       bytes.ReplaceAll(whole, []byte("rbac"), []byte("rbak")),
 	} {
 		path := filepath.Join(t.TempDir(), FileName)
@@ -158,5 +165,13 @@ func TestDamagedStoreIsRefusedUnharmed(t *testing.T) {
 		if after, err := os.ReadFile(path); err != nil || !bytes.Equal(damaged, after) {
 			t.Errorf("%s: the file was changed; err = %v", name, err)
 		}
+	}
+}
+
+func TestFailedRestoreLeavesNoStore(t *testing.T) {
+	dir := t.TempDir()
+	err := Restore(dir, store.Dump{Records: func(yield func(store.Record, error) bool) { yield(store.Record{}, errors.New("cut")) }})
+	if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
+		t.Errorf("got %v, and the folder has %v", err, left)
 	}
 }

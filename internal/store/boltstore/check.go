@@ -1,8 +1,10 @@
 package boltstore
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"runtime/debug"
@@ -42,6 +44,9 @@ func inspect(path string) error {
 			return unlessEnvironment(err)
 		}
 		defer db.Close()
+		if err := checkMetas(path, db.Info().PageSize); err != nil {
+			return err
+		}
 		return db.View(func(tx *bolt.Tx) error {
 			if tx.Size() > info.Size() {
 				return fmt.Errorf("%w: the file has %d of its %d bytes", errDamaged, info.Size(), tx.Size())
@@ -52,6 +57,28 @@ func inspect(path string) error {
 			return checkPages(tx)
 		})
 	})
+}
+
+// checkMetas insists on both of the pages that say which commit is the latest.
+// Where one is bad, bbolt quietly takes the other, and may lose a commit. Each
+// lies within one sector, so a power cut does not tear it.
+func checkMetas(path string, pageSize int) error {
+	const header, fields = 16, 56 // then the fields' FNV-1a
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for page := range 2 {
+		meta, sum := make([]byte, fields+8), fnv.New64a()
+		if _, err := file.ReadAt(meta, int64(page*pageSize+header)); err != nil {
+			return unlessEnvironment(err)
+		}
+		if sum.Write(meta[:fields]); sum.Sum64() != binary.NativeEndian.Uint64(meta[fields:]) {
+			return fmt.Errorf("%w: meta page %d fails its checksum, so the last commit may be lost", errDamaged, page)
+		}
+	}
+	return nil
 }
 
 // unlessEnvironment blames the file for all but a lock, a right or a resource.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"os"
+	"path/filepath"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -32,7 +33,9 @@ func (s *Store) Export(_ context.Context, use func(store.Dump) error) error {
 
 // Restore fills the empty store in dir, wholly or not at all. It builds another
 // file, and puts that in the store's place.
-func Restore(dir string, dump store.Dump) error {
+func Restore(dir string, dump store.Dump) (err error) {
+	path := filepath.Join(dir, FileName)
+	_, absent := os.Stat(path)
 	s, err := Open(dir, store.Limits{}) // its lock keeps brokers out meanwhile
 	if err != nil {
 		return err
@@ -45,7 +48,11 @@ func Restore(dir string, dump store.Dump) error {
 	if len(s.counts)+len(cutoffs) > 0 {
 		return store.ErrNotEmpty
 	}
-	path := s.db.Path()
+	defer func() {
+		if err != nil && absent != nil {
+			_ = os.Remove(path) // a broker would serve it, as if all were deleted
+		}
+	}()
 	return durable.Replace(path, func(f *os.File) error {
 		db, err := bolt.Open(f.Name(), 0o600, &bolt.Options{NoSync: true}) // the file is synced once, whole
 		if err != nil {

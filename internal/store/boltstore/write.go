@@ -97,18 +97,28 @@ func (s *Store) commit(batch []*write, mustSync bool) error {
 	if !mustSync {
 		return nil
 	}
-	if err := tx.Commit(); err != nil {
-		return err
+	id := tx.ID()
+	// A commit whose last sync failed can be read all the same, and so counts.
+	if err = tx.Commit(); err == nil || s.lastCommit() == id {
+		s.count(t.added)
 	}
+	return err
+}
+
+func (s *Store) lastCommit() (id int) {
+	_ = s.view(func(tx *bolt.Tx) error { id = tx.ID(); return nil }) // 0 is no commit's
+	return id
+}
+
+func (s *Store) count(byNamespace map[string]store.Count) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for namespace, added := range t.added {
+	for namespace, added := range byNamespace {
 		s.total = s.total.Plus(added)
 		if s.counts[namespace] = s.counts[namespace].Plus(added); s.counts[namespace].Instances == 0 {
 			delete(s.counts, namespace)
 		}
 	}
-	return nil
 }
 
 type transaction struct {

@@ -70,3 +70,26 @@ func TestMalformedURLIsNotQuoted(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRepeatWaitsForASynchronousStandby(t *testing.T) {
+	server := pgtest.Start(t)
+	url := server.NewDatabase()
+	s, err := pgstore.Open(t.Context(), url, storetest.Roomy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	server.Exec(url, "ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+	server.Crash()
+	server.Resume()
+	for ref := (store.Ref{Key: store.Key{Instance: "i"}}); ; {
+		reached := false
+		err := s.Update(t.Context(), ref, func(state store.State) (store.State, error) { reached = true; return state, nil })
+		if err == nil {
+			t.Fatal("a repeat succeeded that no standby has seen")
+		}
+		if reached { // and not a connection from before the restart
+			return
+		}
+	}
+}

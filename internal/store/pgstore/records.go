@@ -61,13 +61,23 @@ func (s *Store) Update(ctx context.Context, ref store.Ref, change store.Change) 
 				return err
 			}
 			after, err := change(before)
-			if err != nil || after == before {
+			if err != nil {
+				return err
+			}
+			if after == before {
+				_, err := tx.Exec(ctx, awaitStandby, ref.Base)
 				return err
 			}
 			return s.apply(ctx, tx, ref, before, after)
 		})
 	})
 }
+
+// awaitStandby makes a repeat wait for a synchronous standby, by giving it
+// something to commit. The write that it repeats may have timed out waiting, and
+// be on the primary alone.
+const awaitStandby = `INSERT INTO depbroker_usage AS u SELECT $1, 0, 0 WHERE current_setting('synchronous_standby_names') <> ''
+	ON CONFLICT (namespace) DO UPDATE SET instances = u.instances`
 
 // lockAndRead takes an advisory lock, since a row that does not exist yet cannot
 // be locked. The read is a statement of its own, to see what the lock's last
