@@ -2,9 +2,11 @@ package broker
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/snapshot"
 )
 
@@ -32,10 +34,10 @@ func (b *Broker) catalog(r *request) (reply, error) {
 			_, _ = listing.WriteTo(w) // the client has gone
 			return
 		}
-		body := listing.Gzipped()
+		parts, size := listing.Gzipped()
 		header.Set("Content-Encoding", "gzip")
-		header.Set("Content-Length", strconv.Itoa(len(body)))
-		_, _ = w.Write(body)
+		header.Set("Content-Length", strconv.Itoa(size))
+		_, _ = osb.WriteParts(w, slices.Values(parts))
 	})}, nil
 }
 

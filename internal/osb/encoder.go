@@ -93,7 +93,7 @@ func (e *Encoder) choose(view filters.View) *Listing {
 	}
 
 	tag := sha256.New()
-	for p := range l.pieces() {
+	for p := range e.selected(0, l.chosen...) {
 		tag.Write(p.digest[:])
 	}
 	// Weak, because the plain and the gzipped form share it.
@@ -101,5 +101,6 @@ func (e *Encoder) choose(view filters.View) *Listing {
 	for part := range l.parts() {
 		l.Size += len(part)
 	}
+	l.gzipTrailer = sync.OnceValue(l.checksum)
 	return l
 }

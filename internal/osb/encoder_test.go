@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -77,7 +76,8 @@ func TestListingIsWhatEncodingTheViewWouldGive(t *testing.T) {
 		if diff := cmp.Diff(string(want), got.String()); diff != "" {
 			t.Fatalf("n%d (-want +got):\n%s", n, diff)
 		}
-		unzip, err := gzip.NewReader(bytes.NewReader(listing.Gzipped()))
+		parts, _ := listing.Gzipped()
+		unzip, err := gzip.NewReader(bytes.NewReader(bytes.Join(parts, nil)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -98,7 +98,8 @@ func TestNamespacesThatSeeTheSameShareOneEncoding(t *testing.T) {
 	if a != b {
 		t.Error("two namespaces under the same policies have a listing each")
 	}
-	if twin := encoder.Listing(policies.View(c, "twin")); &twin.Gzipped()[0] != &a.Gzipped()[0] {
+	own, _ := a.Gzipped()
+	if twin, _ := encoder.Listing(policies.View(c, "twin")).Gzipped(); &twin[1][0] != &own[1][0] {
 		t.Error("the same content under another policy was compressed again")
 	}
 	if again := NewEncoder(c).Listing(policies.View(c, "a")); again.ETag != a.ETag {
@@ -110,9 +111,9 @@ func TestGzipCacheIsBounded(t *testing.T) {
 	var cache gzipCache
 	body := make([]byte, maxGzippedBytes/4)
 	for i := range 10 {
-		cache.put(strconv.Itoa(i), body)
+		cache.get(block{index: i}, func() []byte { return body })
 	}
-	if len(cache.bodies) != 4 || cache.size != maxGzippedBytes || cache.get("9") == nil {
-		t.Errorf("%d bodies of %d bytes are kept; want 4, with the newest", len(cache.bodies), cache.size)
+	if len(cache.blocks) != 4 || cache.size != maxGzippedBytes || cache.blocks[block{index: 9}] == nil {
+		t.Errorf("%d bodies of %d bytes are kept; want 4, with the newest", len(cache.blocks), cache.size)
 	}
 }
