@@ -1,6 +1,7 @@
 GO            ?= go
 GOLANGCI_LINT ?= bin/golangci-lint
 TESTFLAGS     ?=
+BENCHFLAGS    ?=
 FUZZTIME      ?= 10m
 MICROMAMBA    ?= micromamba
 VERSION       ?= $(shell git describe --tags --always --dirty)
@@ -8,7 +9,7 @@ TARGETS       ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 SHA256SUM     ?= $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build dist generate run test race e2e durability apidiff promise lint node-modules programs
+.PHONY: help build dist generate run test race e2e durability bench apidiff promise lint node-modules programs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +56,9 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 	$(GO) test -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) ./broker
 endif
 
+bench: build ## Measure the broker beside its peers, in about 10 minutes (BENCHFLAGS=-h for choices)
+	$(GO) -C test/bench run . $(BENCHFLAGS)
+
 apidiff: bin/apidiff bin/apilist ## Check that no exported Go name has gone or changed
 	tools/apidiff/check
 
@@ -79,6 +83,7 @@ lint: $(filter bin/%,$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
 	$(GO) vet -tags e2e,durability ./...
 	$(GOLANGCI_LINT) run
+	cd test/bench && $(GO) vet . && $(if $(filter bin/%,$(GOLANGCI_LINT)),../../)$(GOLANGCI_LINT) run
 
 # Nobody debugs or profiles this binary, and it builds sooner without that.
 bin/golangci-lint: tools/go.mod tools/go.sum

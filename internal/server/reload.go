@@ -101,7 +101,7 @@ func (r *reloader) announceCatalog(loaded source.Result) {
 	}
 	r.onChange()
 	r.findings.Log(r.log, loaded)
-	r.log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()))
+	r.log.Info("catalog loaded", "apps", len(loaded.Catalog.Offerings()), "seconds", time.Since(loaded.Began).Seconds())
 }
 
 func (r *reloader) useCA(ca certs.Bundle) error {

@@ -13,6 +13,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
@@ -66,6 +67,7 @@ type Result struct {
 	HeldBack catalog.Problems // errors that held back only a Source, an object or a change
 	Warnings catalog.Problems
 	Notices  catalog.Problems // what is as it should be, but worth knowing
+	Began    time.Time        // when the reading began
 	Outcomes map[*Object]Outcome
 }
 
@@ -122,6 +124,7 @@ func (l *Loader) Load() (Result, error) {
 
 func (l *Loader) loadFiles(files *reading) (Result, error) {
 	result, err := l.load(files)
+	result.Began = files.began
 	l.inputs, l.fileErrors = files.inputs, Problems(err)
 	return result, err
 }
@@ -142,7 +145,9 @@ func (l *Loader) Apply(objects []*Object, report func(Result, error)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.objects = objects
+	began := time.Now()
 	result, err := l.load(l.memory.files)
+	result.Began = began
 	result.HeldBack = append(result.HeldBack, l.fileErrors...)
 	report(result, err)
 }

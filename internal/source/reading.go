@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -13,6 +14,7 @@ import (
 // A reading is one pass over all the files. A load only reads it, so the last
 // good one can serve again when only the cluster has changed.
 type reading struct {
+	began   time.Time
 	options Options
 	params  map[string]string
 	inputs  inputs
@@ -25,7 +27,7 @@ type reading struct {
 }
 
 func read(options Options, last *reading) *reading {
-	r := &reading{options: options, policyFiles: map[string]bool{}}
+	r := &reading{began: time.Now(), options: options, policyFiles: map[string]bool{}}
 	if last != nil {
 		r.lastPolicyFiles = last.policyFiles
 	}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A platform is some manifests, and the catalog that depbroker makes of them.
+// The other brokers serve that same catalog.
+type platform struct {
+	manifests   string
+	catalogFile string
+	etag        string
+	plans       []plan
+}
+
+// writeManifests gives each app a file, and two plans. Each policy covers ten
+// namespaces; half of them hide a few apps, and half let one team's through.
+func writeManifests(dir string, apps, policies int) error {
+	const head = "apiVersion: depbroker.dev/v1\nkind: %s\nmetadata: {name: %s%d, %s}\nspec:\n  %s\n"
+	var errs []error
+	write := func(kind, name string, i int, metadata, spec string) {
+		text := fmt.Appendf(nil, head, kind, name, i, metadata, spec)
+		errs = append(errs, os.WriteFile(filepath.Join(dir, fmt.Sprint(name, i, ".yaml")), text, 0o600))
+	}
+	for i := range apps {
+		write("App", "app", i, fmt.Sprintf("namespace: platform, labels: {team: t%d}", i%(apps/100+1)),
+			fmt.Sprintf("description: Service number %d\n  dependencies: [app%d]\n  deployments: [{name: api, public: {port: 8000, tlsPort: 8443}, private: {port: 10000}}]", i, i/2))
+	}
+	for i := range policies {
+		var covered []string
+		for n := range 10 {
+			covered = append(covered, fmt.Sprint("ns", 10*i+n))
+		}
+		list := fmt.Sprintf("blacklist: [app%d, app%d, app%d/*.private]", i*7%apps, i*13%apps, i*31%apps)
+		if i%2 == 1 {
+			list = fmt.Sprintf("whitelist: [{labels: team=t%d}, app%d]", i%(apps/100+1), i*7%apps)
+		}
+		write("CatalogPolicy", "policy", i, "", fmt.Sprintf("namespaces: [%s]\n  %s", strings.Join(covered, ", "), list))
+	}
+	return errors.Join(errs...)
+}
+
+func (b *bench) newPlatform(apps, policies int) (*platform, error) {
+	manifests, err := b.scratch()
+	if err != nil {
+		return nil, err
+	}
+	if err := writeManifests(manifests, apps, policies); err != nil {
+		return nil, err
+	}
+	p := &platform{manifests: manifests, catalogFile: manifests + ".json"}
+	s, err := b.start(depbroker, p)
+	if err != nil {
+		return nil, err
+	}
+	defer s.stop()
+	catalog, etag, err := s.fetchCatalog()
+	if err != nil {
+		return nil, err
+	}
+	p.etag = etag
+	p.plans, err = plansOf(catalog)
+	return p, errors.Join(err, os.WriteFile(p.catalogFile, catalog, 0o600))
+}
+
+// start runs a contender on an empty store.
+func (b *bench) start(name string, p *platform, flags ...string) (s *server, err error) {
+	dir, err := b.scratch()
+	if err != nil {
+		return nil, err
+	}
+	if name == depbroker {
+		s, err = b.startBroker(dir, p.manifests, flags...)
+	} else if self, selfErr := os.Executable(); selfErr != nil {
+		return nil, selfErr
+	} else if s, err = start(name, dir, self, "serve", name, p.catalogFile); err == nil {
+		s.authorization = basic(peerUser, peerPassword)
+	}
+	if err == nil {
+		s.plans = p.plans
+	}
+	return s, err
+}
+
+// startFilled runs depbroker on a store of so many instances with a binding each.
+func (b *bench) startFilled(p *platform, bindings int) (*server, error) {
+	dir, err := b.scratch()
+	if err != nil {
+		return nil, err
+	}
+	backup := filepath.Join(dir, "backup")
+	if err := writeBackup(backup, bindings, len(p.plans)); err != nil {
+		return nil, err
+	}
+	if _, err := b.command(dir, "restore", backup); err != nil {
+		return nil, err
+	}
+	s, err := b.startBroker(dir, p.manifests)
+	if err == nil {
+		s.plans, s.instances = p.plans, bindings
+	}
+	return s, errors.Join(err, os.Remove(backup))
+}
+
+// writeBackup has its instances in random order, as a platform would make them.
+func writeBackup(path string, instances, apps int) error {
+	var names []string
+	for i := range apps {
+		names = append(names, fmt.Sprint("app", i))
+	}
+	slices.Sort(names) // as the catalog, and so server.plans, has them
+
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffer, sum := bufio.NewWriter(file), sha256.New()
+	lines := io.MultiWriter(buffer, sum)
+	fmt.Fprintln(lines, `{"kind":"depbroker-backup","format":1,"seed":"depbroker"}`)
+	for n := range instances {
+		fmt.Fprintf(lines, `{"base":"ns%d","id":%q,"instance":{"namespace":"ns%[1]d","name":"dependency","app":%[3]q,"plan":"api"},`+
+			`"bindings":[{"id":%[4]q,"binding":{"delivered":{"credentials":{"uri":"https://%[3]s-api.platform.svc:8443",`+
+			`"ca_certificate":"/cdapp/certs/service-ca.crt","authenticated":false},"endpoints":[{"host":"%[3]s-api.platform.svc","ports":["8443"]}]}}}]}`+"\n",
+			n%namespaces, id(uint64(n)), names[n%apps], id(uint64(n+instances)))
+	}
+	fmt.Fprintf(buffer, "{\"sha256\":\"%x\"}\n", sum.Sum(nil))
+	return errors.Join(buffer.Flush(), file.Close())
+}
