@@ -19,7 +19,7 @@ func (b *Broker) routes() *mux.Router {
 	router := mux.NewRouter().SkipClean(true)
 	for _, base := range []string{"/namespaces/{namespace}", ""} {
 		route := func(method, path, name string, handle handler) {
-			router.Path(base + path).Methods(method).Handler(b.operation(name, b.osb(handle)))
+			router.MatcherFunc(is(method)).Path(base + path).Handler(b.operation(name, b.osb(handle)))
 		}
 		route(http.MethodGet, "/v2/catalog", "catalog", b.catalog)
 
@@ -43,6 +43,12 @@ func (b *Broker) routes() *mux.Router {
 	router.NotFoundHandler = b.operation("unknown", b.noRoute)
 	router.MethodNotAllowedHandler = router.NotFoundHandler
 	return router
+}
+
+// is spares a route's pattern for other methods. mux's own Methods tries it
+// anyway, to tell 405 from 404, which noRoute does.
+func is(method string) mux.MatcherFunc {
+	return func(r *http.Request, _ *mux.RouteMatch) bool { return r.Method == method }
 }
 
 // ServeHTTP implements http.Handler.

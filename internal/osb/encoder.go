@@ -23,7 +23,8 @@ type Encoder struct {
 	catalog *catalog.Catalog
 	text    []byte
 	// For each listed offering: its head, each plan, and its tail. All
-	// but a tail start with a comma, which a listing skips where it must.
+	// but a tail and a first plan start with a comma, which a listing skips where
+	// it must. So a run of whole offerings is one slice of the text.
 	pieces   []piece
 	listings *lru.Cache[string, func() *Listing]
 	gzipped  gzipCache
@@ -41,8 +42,10 @@ func NewEncoder(c *catalog.Catalog) *Encoder {
 	e.listings, _ = lru.New[string, func() *Listing](maxListings) // fails only for a size under 1
 	for _, o := range c.Listed() {
 		e.add(",", bytes.TrimSuffix(mustMarshal(serviceOf(o)), []byte("}")), `,"plans":[`).opens = true
+		comma := ""
 		for _, p := range o.Plans {
-			e.add(",", mustMarshal(planOf(p)), "")
+			e.add(comma, mustMarshal(planOf(p)), "")
+			comma = ","
 		}
 		e.add("", nil, "]}")
 	}
@@ -52,7 +55,7 @@ func NewEncoder(c *catalog.Catalog) *Encoder {
 func (e *Encoder) add(prefix string, text []byte, suffix string) *piece {
 	start := len(e.text)
 	e.text = append(append(append(e.text, prefix...), text...), suffix...)
-	digest := sha256.Sum256(e.text[start:])
+	digest := sha256.Sum256(text) // without the comma, which depends on what is hidden
 	e.pieces = append(e.pieces, piece{start: start, end: len(e.text), digest: [16]byte(digest[:])})
 	return &e.pieces[len(e.pieces)-1]
 }

@@ -44,7 +44,7 @@ func (e *Encoder) runs(firstInList bool, index int, words ...uint64) iter.Seq[[]
 		start, end, skipComma := 0, 0, firstInList
 		for p := range e.selected(index, words...) {
 			from := p.start
-			if skipComma {
+			if skipComma && e.text[from] == ',' {
 				from++
 			}
 			if from != end {
