@@ -56,8 +56,9 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 	$(GO) test -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) ./broker
 endif
 
-bench: build ## Measure the broker beside its peers, in about 10 minutes (BENCHFLAGS=-h for choices)
+bench: build ## Measure the broker beside its peers, in about 8 minutes (BENCHFLAGS=-h for choices)
 	$(GO) -C test/bench run . $(BENCHFLAGS)
+	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Refresh -benchtime 3x -v ./test/e2e
 
 apidiff: bin/apidiff bin/apilist ## Check that no exported Go name has gone or changed
 	tools/apidiff/check

@@ -23,12 +23,15 @@ func (b *bench) catalogs() error {
 		offerings int
 		goal      float64
 	}{{100, 10}, {1000, 17}} {
-		p, err := b.newPlatform(c.offerings-1, 0) // and the bundle
+		p, err := b.filtered(c.offerings)
 		if err != nil {
 			return err
 		}
 		get := func(label, name, headers string, status int) contender {
 			return b.fresh(label, name, p, func(s *server) (sample, error) {
+				if err := s.checkCatalog(); err != nil {
+					return sample{}, err
+				}
 				return load{clients: 16, request: getCatalog(headers), status: status, span: b.span}.run(s)
 			})
 		}
@@ -50,7 +53,7 @@ func (b *bench) catalogs() error {
 }
 
 func (b *bench) writes(w write) error {
-	p, err := b.newPlatform(99, 0)
+	p, err := b.filtered(100)
 	if err != nil {
 		return err
 	}

@@ -107,12 +107,8 @@ func (c *client) do(l load, n int) error {
 const namespaces = 100
 
 func (s *server) appendRequest(buffer []byte, method string, namespace int, path, headers, body string) []byte {
-	base := ""
-	if s.namespaced {
-		base = fmt.Sprint("/namespaces/ns", namespace)
-	}
 	return fmt.Appendf(buffer, "%s %s%s HTTP/1.1\r\nHost: broker\r\nAuthorization: %s\r\nX-Broker-API-Version: 2.14\r\n%sContent-Length: %d\r\n\r\n%s",
-		method, base, path, s.authorization, headers, len(body), body)
+		method, s.base(namespace), path, s.authorization, headers, len(body), body)
 }
 
 func getCatalog(headers string) func([]byte, *server, int) []byte {

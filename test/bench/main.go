@@ -1,6 +1,7 @@
 // Bench measures the built depbroker beside other OSB brokers and beside the
 // least that any broker could do, on loopback. It prints Markdown, and asserts no
-// time: it fails only if a request does.
+// time: it fails only if a request does. The stores go in $TMPDIR, which must be
+// on a real disk.
 package main
 
 import (
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -31,7 +33,6 @@ func main() {
 	var b bench
 	flags := flag.NewFlagSet("bench", flag.ExitOnError) // the old OSB libraries fill the global one
 	flags.StringVar(&b.binary, "binary", "../../bin/depbroker", "the depbroker to measure")
-	flags.StringVar(&b.dir, "dir", "", "folder for the stores, on the disk to measure (default: the temporary one)")
 	flags.IntVar(&b.rounds, "rounds", 5, "rounds of each measurement, of which the median counts")
 	flags.DurationVar(&b.span, "span", time.Second, "length of one round")
 	flags.IntVar(&b.shrink, "shrink", 1, "divide the large sizes by this, for a quick run")
@@ -47,7 +48,13 @@ func (b *bench) run(only *regexp.Regexp, plot string) (err error) {
 	if b.binary, err = filepath.Abs(b.binary); err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp(b.dir, "depbroker-bench"); err != nil {
+	// These would change the broker's settings, or send its writes to a real store.
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "DEPBROKER_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	if b.dir, err = os.MkdirTemp("", "depbroker-bench"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)

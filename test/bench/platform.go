@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -21,9 +20,24 @@ type platform struct {
 	plans       []plan
 }
 
+// varied gives the list of the ith policy: half of them hide a few apps, and half
+// let one team's through.
+func varied(i, apps int) string {
+	if i%2 == 1 {
+		return fmt.Sprintf("whitelist: [{labels: team=t%d}, app%d]", i%(apps/100+1), i*7%apps)
+	}
+	return fmt.Sprintf("blacklist: [app%d, app%d, app%d/*.private]", i*7%apps, i*13%apps, i*31%apps)
+}
+
+// filtered is a platform where every namespace has a policy, and sees the same so
+// many offerings, the bundle among them.
+func (b *bench) filtered(offerings int) (*platform, error) {
+	return b.newPlatform(offerings+1, namespaces/10, func(int, int) string { return "blacklist: [app7, app77, app50/*.private]" })
+}
+
 // writeManifests gives each app a file, and two plans. Each policy covers ten
-// namespaces; half of them hide a few apps, and half let one team's through.
-func writeManifests(dir string, apps, policies int) error {
+// namespaces.
+func writeManifests(dir string, apps, policies int, list func(i, apps int) string) error {
 	const head = "apiVersion: depbroker.dev/v1\nkind: %s\nmetadata: {name: %s%d, %s}\nspec:\n  %s\n"
 	var errs []error
 	write := func(kind, name string, i int, metadata, spec string) {
@@ -39,21 +53,17 @@ func writeManifests(dir string, apps, policies int) error {
 		for n := range 10 {
 			covered = append(covered, fmt.Sprint("ns", 10*i+n))
 		}
-		list := fmt.Sprintf("blacklist: [app%d, app%d, app%d/*.private]", i*7%apps, i*13%apps, i*31%apps)
-		if i%2 == 1 {
-			list = fmt.Sprintf("whitelist: [{labels: team=t%d}, app%d]", i%(apps/100+1), i*7%apps)
-		}
-		write("CatalogPolicy", "policy", i, "", fmt.Sprintf("namespaces: [%s]\n  %s", strings.Join(covered, ", "), list))
+		write("CatalogPolicy", "policy", i, "", fmt.Sprintf("namespaces: [%s]\n  %s", strings.Join(covered, ", "), list(i, apps)))
 	}
 	return errors.Join(errs...)
 }
 
-func (b *bench) newPlatform(apps, policies int) (*platform, error) {
+func (b *bench) newPlatform(apps, policies int, list func(i, apps int) string) (*platform, error) {
 	manifests, err := b.scratch()
 	if err != nil {
 		return nil, err
 	}
-	if err := writeManifests(manifests, apps, policies); err != nil {
+	if err := writeManifests(manifests, apps, policies, list); err != nil {
 		return nil, err
 	}
 	p := &platform{manifests: manifests, catalogFile: manifests + ".json"}
@@ -97,7 +107,7 @@ func (b *bench) startFilled(p *platform, bindings int) (*server, error) {
 		return nil, err
 	}
 	backup := filepath.Join(dir, "backup")
-	if err := writeBackup(backup, bindings, len(p.plans)); err != nil {
+	if err := writeBackup(backup, bindings, p.plans); err != nil {
 		return nil, err
 	}
 	if _, err := b.command(dir, "restore", backup); err != nil {
@@ -111,13 +121,7 @@ func (b *bench) startFilled(p *platform, bindings int) (*server, error) {
 }
 
 // writeBackup has its instances in random order, as a platform would make them.
-func writeBackup(path string, instances, apps int) error {
-	var names []string
-	for i := range apps {
-		names = append(names, fmt.Sprint("app", i))
-	}
-	slices.Sort(names) // as the catalog, and so server.plans, has them
-
+func writeBackup(path string, instances int, plans []plan) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -129,7 +133,7 @@ func writeBackup(path string, instances, apps int) error {
 		fmt.Fprintf(lines, `{"base":"ns%d","id":%q,"instance":{"namespace":"ns%[1]d","name":"dependency","app":%[3]q,"plan":"api"},`+
 			`"bindings":[{"id":%[4]q,"binding":{"delivered":{"credentials":{"uri":"https://%[3]s-api.platform.svc:8443",`+
 			`"ca_certificate":"/cdapp/certs/service-ca.crt","authenticated":false},"endpoints":[{"host":"%[3]s-api.platform.svc","ports":["8443"]}]}}}]}`+"\n",
-			n%namespaces, id(uint64(n)), names[n%apps], id(uint64(n+instances)))
+			n%namespaces, id(uint64(n)), plans[n%len(plans)].app, id(uint64(n+instances)))
 	}
 	fmt.Fprintf(buffer, "{\"sha256\":\"%x\"}\n", sum.Sum(nil))
 	return errors.Join(buffer.Flush(), file.Close())

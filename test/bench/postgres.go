@@ -29,7 +29,7 @@ func (b *bench) postgres() error {
 		return err
 	}
 	defer stop()
-	p, err := b.newPlatform(99, 0)
+	p, err := b.filtered(100)
 	if err != nil {
 		return err
 	}

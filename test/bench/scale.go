@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -14,7 +13,7 @@ import (
 
 // fullStore compares writes to a large store with those to a small one.
 func (b *bench) fullStore() error {
-	p, err := b.newPlatform(99, 0)
+	p, err := b.filtered(100)
 	if err != nil {
 		return err
 	}
@@ -25,15 +24,17 @@ func (b *bench) fullStore() error {
 	}
 	defer full.stop()
 	for _, w := range []write{provision, bind} {
+		// By count, or the small store would not stay small.
+		writes := load{clients: 64, request: w.request, status: http.StatusCreated, count: max(64, few/2)}
 		results, err := b.alternate([]contender{
-			{grouped(float64(many)) + " bindings stored", func() (sample, error) { return w.measure(64, b.span, full) }},
+			{grouped(float64(many)) + " bindings stored", func() (sample, error) { return writes.run(full) }},
 			{grouped(float64(few)) + " bindings stored", func() (sample, error) {
-				small, err := b.startFilled(p, few) // anew, or it would not stay small
+				small, err := b.startFilled(p, few)
 				if err != nil {
 					return sample{}, err
 				}
 				defer small.stop()
-				return w.measure(64, b.span, small)
+				return writes.run(small)
 			}},
 		})
 		if err != nil {
@@ -49,7 +50,7 @@ func (b *bench) fullStore() error {
 // memory has every namespace fetch its catalog, in random order, both ways.
 func (b *bench) memory() error {
 	apps, callers := 10_000/b.shrink, 10_000/b.shrink
-	p, err := b.newPlatform(apps, callers/10)
+	p, err := b.newPlatform(apps, callers/10, varied)
 	if err != nil {
 		return err
 	}
@@ -59,10 +60,17 @@ func (b *bench) memory() error {
 	}
 	defer s.stop()
 	work := fmt.Sprintf("%s apps, %s namespaces under %s policies", grouped(float64(apps)), grouped(float64(callers)), grouped(float64(callers/10)))
+	const afterReload = "after a reload, gzip"
 	var results []result
 	for _, pass := range []struct{ name, headers string }{
 		{"first fetch, gzip", "Accept-Encoding: gzip\r\n"}, {"relist, gzip", "Accept-Encoding: gzip\r\n"}, {"relist, no gzip", ""},
+		{afterReload, "Accept-Encoding: gzip\r\n"},
 	} {
+		if pass.name == afterReload {
+			if _, err := s.reload(p); err != nil {
+				return err
+			}
+		}
 		order := rand.Perm(callers)
 		sample, err := load{clients: 16, count: callers, status: http.StatusOK, request: func(buffer []byte, s *server, n int) []byte {
 			return s.appendRequest(buffer, http.MethodGet, order[n], "/v2/catalog", pass.headers, "")
@@ -80,6 +88,22 @@ func (b *bench) memory() error {
 
 var catalogLoaded = regexp.MustCompile(`"msg":"catalog loaded".*"seconds":([-+.e\d]+)`)
 
+func (s *server) loadSeconds(nth int) (float64, error) {
+	text, err := s.awaitLog(catalogLoaded, nth)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseFloat(text, 64)
+}
+
+// reload causes a server's first reload, and waits for it.
+func (s *server) reload(p *platform) (seconds float64, err error) {
+	if err := os.Chtimes(filepath.Join(p.manifests, "app0.yaml"), time.Now(), time.Now()); err != nil {
+		return 0, err
+	}
+	return s.loadSeconds(2)
+}
+
 // reloads takes its times from the broker's log, which leaves out the start of
 // the process and the wait for files to be quiet: both would flatter the ratio.
 func (b *bench) reloads() error {
@@ -91,7 +115,7 @@ func (b *bench) reloads() error {
 		for i, apps := range sizes {
 			var err error
 			if round == 0 {
-				if platforms[i], err = b.newPlatform(apps, apps/10); err != nil {
+				if platforms[i], err = b.newPlatform(apps, apps/10, varied); err != nil {
 					return err
 				}
 			}
@@ -107,7 +131,7 @@ func (b *bench) reloads() error {
 		b.report.goal(fmt.Sprintf("%s, from %s apps to %s", []string{"load", "reload"}[i], grouped(float64(sizes[0])), grouped(float64(sizes[1]))),
 			"12 × the time at most", fmt.Sprintf("%.1f × (%.0f ms, %.0f ms)", large/small, 1000*small, 1000*large), large/small <= 12)
 	}
-	b.report.goal("requests during those reloads", "all served", "all served, the slowest in "+milliseconds(slowest), true)
+	b.report.goal("requests during those reloads", "served throughout", "the slowest in "+milliseconds(slowest), slowest.Seconds() < median(reloads[1])/2)
 	return nil
 }
 
@@ -118,16 +142,7 @@ func (b *bench) timeReload(p *platform) (loaded, reloaded float64, slowest time.
 		return 0, 0, 0, err
 	}
 	defer s.stop()
-	seconds := func(nth int) (float64, error) {
-		text, err := s.awaitLog(catalogLoaded, nth)
-		if err != nil {
-			return 0, err
-		}
-		return strconv.ParseFloat(text, 64)
-	}
-	loaded, loadErr := seconds(1)
-	now := time.Now()
-	if err := errors.Join(loadErr, os.Chtimes(filepath.Join(p.manifests, "app0.yaml"), now, now)); err != nil {
+	if loaded, err = s.loadSeconds(1); err != nil {
 		return 0, 0, 0, err
 	}
 	c, err := dial(s)
@@ -138,7 +153,7 @@ func (b *bench) timeReload(p *platform) (loaded, reloaded float64, slowest time.
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		reloaded, err = seconds(2)
+		reloaded, err = s.reload(p)
 		done <- err
 	}()
 	// The namespaces of the first policy see nearly every app.

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ type server struct {
 	instances int // those with the ids of instancePath
 }
 
-type plan struct{ serviceID, id string }
+type plan struct{ app, serviceID, id string }
 
 var listening = regexp.MustCompile(`"msg":"listening","url":"http://([^"]+)"`)
 
@@ -112,9 +113,9 @@ func (b *bench) command(dir string, args ...string) (string, error) {
 	return string(out), err
 }
 
-// fetchCatalog returns the shared catalog's JSON and ETag.
+// fetchCatalog returns the first namespace's JSON and ETag. It asks for gzip.
 func (s *server) fetchCatalog() (catalog []byte, etag string, err error) {
-	request, err := http.NewRequest(http.MethodGet, "http://"+s.address+"/v2/catalog", http.NoBody)
+	request, err := http.NewRequest(http.MethodGet, "http://"+s.address+s.base(0)+"/v2/catalog", http.NoBody)
 	if err != nil {
 		return nil, "", err
 	}
@@ -128,6 +129,25 @@ func (s *server) fetchCatalog() (catalog []byte, etag string, err error) {
 	return catalog, reply.Header.Get("ETag"), err
 }
 
+func (s *server) base(namespace int) string {
+	if !s.namespaced {
+		return ""
+	}
+	return fmt.Sprint("/namespaces/ns", namespace)
+}
+
+// checkCatalog keeps a wrong answer from passing for a fast one.
+func (s *server) checkCatalog() error {
+	catalog, _, err := s.fetchCatalog()
+	if err != nil {
+		return err
+	}
+	if plans, err := plansOf(catalog); err != nil || !slices.Equal(plans, s.plans) {
+		return errors.Join(fmt.Errorf("%s serves another catalog", s.name), err)
+	}
+	return nil
+}
+
 func plansOf(catalog []byte) (plans []plan, err error) {
 	var listing struct {
 		Services []struct {
@@ -138,7 +158,7 @@ func plansOf(catalog []byte) (plans []plan, err error) {
 	err = json.Unmarshal(catalog, &listing)
 	for _, service := range listing.Services {
 		if service.Name != "dependency-bundle" {
-			plans = append(plans, plan{service.ID, service.Plans[0].ID})
+			plans = append(plans, plan{service.Name, service.ID, service.Plans[0].ID})
 		}
 	}
 	return plans, err
