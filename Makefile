@@ -57,7 +57,7 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 endif
 
 bench: build ## Measure the broker beside its peers, in about 8 minutes (BENCHFLAGS=-h for choices)
-	$(GO) -C test/bench run . $(BENCHFLAGS)
+	$(GO) -C test/bench run . -plot ../../bin/performance.svg $(BENCHFLAGS)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Refresh -benchtime 3x -v ./test/e2e
 
 apidiff: bin/apidiff bin/apilist ## Check that no exported Go name has gone or changed
