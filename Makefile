@@ -86,6 +86,7 @@ lint: $(filter bin/%,$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint
 	$(GOLANGCI_LINT) run
 	cd test/bench && $(GO) vet . && $(if $(filter bin/%,$(GOLANGCI_LINT)),../../)$(GOLANGCI_LINT) run
 
+# CI takes the same version from conda-forge, so pin one that is there.
 # Nobody debugs or profiles this binary, and it builds sooner without that.
 bin/golangci-lint: tools/go.mod tools/go.sum
 	$(GO) -C tools build -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
