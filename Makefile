@@ -45,7 +45,7 @@ test: ## Run every test
 race: ## Run every test under the race detector (needs a C compiler)
 	$(MAKE) test TESTFLAGS='-race $(TESTFLAGS)'
 
-e2e: programs ## Run the chart and the broker against real Kubernetes API servers (the alerts need promtool)
+e2e: programs bin/service-catalog ## Run the chart and the broker against real Kubernetes API servers (the alerts need promtool)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e $(TESTFLAGS) ./test/e2e/...
 
 durability: ## Try crashes, replicas and limits, then fuzz for 3 x FUZZTIME (TESTFLAGS=-short for CI's form)
@@ -90,6 +90,11 @@ lint: $(filter bin/%,$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint
 # Nobody debugs or profiles this binary, and it builds sooner without that.
 bin/golangci-lint: tools/go.mod tools/go.sum
 	$(GO) -C tools build -gcflags='all=-l -dwarf=false' -ldflags='-s -w' -o ../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+# Unoptimised code builds sooner.
+bin/service-catalog: tools/servicecatalog/go.mod tools/servicecatalog/go.sum
+	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/servicecatalog build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+		-o ../../$@ github.com/kubernetes-sigs/service-catalog/cmd/service-catalog
 
 bin/apidiff: tools/apidiff/go.mod tools/apidiff/go.sum
 	$(GO) -C tools/apidiff build -o ../../$@ golang.org/x/exp/cmd/apidiff

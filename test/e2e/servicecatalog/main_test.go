@@ -59,11 +59,11 @@ func isolate(t *testing.T, test func(t *testing.T, program string)) {
 		need.Absent(t, "needs to make a network namespace: %v: %s", err, out)
 	}
 
-	// Nothing can be downloaded inside. Unoptimised code builds sooner.
-	program := filepath.Join(t.TempDir(), "service-catalog")
-	run(t, "go", "-C", need.Root(), "mod", "download")
-	run(t, "env", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false", "go", "-C", filepath.Join(need.Root(), "tools", "servicecatalog"), "build", "-o", program,
-		"-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", "github.com/kubernetes-sigs/service-catalog/cmd/service-catalog")
+	program := filepath.Join(need.Root(), "bin", "service-catalog")
+	if _, err := os.Stat(program); err != nil {
+		need.Absent(t, "needs bin/service-catalog, which `make e2e` builds")
+	}
+	run(t, "go", "-C", need.Root(), "mod", "download") // nothing can be downloaded inside
 
 	t.Setenv(programVariable, program)
 	t.Log(run(t, unshare, append(flags, os.Args[0], "-test.v", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")...))
