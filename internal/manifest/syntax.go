@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"sort"
 	"strconv"
 	"strings"
@@ -26,8 +27,13 @@ const (
 // JSON has a parser of its own because the YAML one refuses some of it: \/,
 // surrogate pairs, long keys.
 func parse(text string) ([]*yaml.Node, *lineError) {
-	if countValues(text) > MaxValues {
+	switch values := countValues(text); {
+	case values > MaxValues:
 		return nil, &lineError{1, errTooMany}
+	case values > MaxValues/4:
+		// Left to its own pace, the collector would still hold the last such
+		// document while this one is built, which doubles the peak.
+		runtime.GC()
 	}
 	var jsonErr *lineError
 	if startsAsJSON(text) {
