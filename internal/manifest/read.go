@@ -80,10 +80,15 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 		r.failf(err.line, "", "", "%v", err.err)
 		return true
 	}
+	earlier := len(s.Apps)
 	for line, document := range documents(text) {
 		if r.readDocument(span{document, line - 1}); r.stopped() {
 			break
 		}
+	}
+	if r.fields > MaxFields {
+		// Checking so many apps would delay the refusal, and bury it.
+		s.Apps = slices.Delete(s.Apps, earlier, len(s.Apps))
 	}
 	if r.problems >= MaxProblems {
 		r.failf(0, "", "", "reading stopped at the limit of %d errors in one file", MaxProblems)

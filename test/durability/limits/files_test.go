@@ -132,7 +132,11 @@ func TestManifestsPastALimitAreRefused(t *testing.T) {
 			} else {
 				w.Write("apps/bad.yaml", fill(tt.head, tt.unit, tt.tail))
 			}
-			validate(t, w).wantRefusal(t, tt.want)
+			o := validate(t, w)
+			o.wantRefusal(t, tt.want)
+			if lines := strings.Count(o.output, "\n"); lines > manifest.MaxProblems+5 {
+				t.Errorf("the refusal is one of %d lines, far over the limit of errors", lines)
+			}
 		})
 	}
 }
