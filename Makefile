@@ -48,8 +48,9 @@ race: ## Run every test under the race detector (needs a C compiler)
 e2e: programs bin/service-catalog ## Run the chart and the broker against real Kubernetes API servers (the alerts need promtool)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e $(TESTFLAGS) ./test/e2e/...
 
+# The full form measures processor time, which other tests on the same cores stretch.
 durability: ## Try crashes, replicas and limits, then fuzz for 3 x FUZZTIME (TESTFLAGS=-short for CI's form)
-	$(GO) test -tags durability -timeout 90m $(TESTFLAGS) ./test/durability/...
+	$(GO) test -tags durability -timeout 90m $(if $(filter -short,$(TESTFLAGS)),,-p 1) $(TESTFLAGS) ./test/durability/...
 ifeq ($(filter -short,$(TESTFLAGS)),)
 	$(GO) test -run '^$$' -fuzz '^FuzzRead$$' -fuzztime $(FUZZTIME) ./internal/manifest
 	$(GO) test -run '^$$' -fuzz '^FuzzTemplate$$' -fuzztime $(FUZZTIME) ./internal/manifest
