@@ -115,12 +115,13 @@ func (w *watched) wantReady(namespace, object, state, message string) {
 	})
 }
 
-// wantEvent waits for the object to have this Event, and no other.
+// wantEvent waits for the object to have this Event from the broker, and no
+// second one. Others report too: the API server may, about any new Service.
 func (w *watched) wantEvent(namespace, object, reason, note string) {
 	w.t.Helper()
 	w.await("one Warning, "+reason+": "+note, func() (any, bool) {
 		var got eventsv1.EventList
-		w.Get(&got, "events.events.k8s.io", "-n", namespace, "--field-selector=regarding.name="+object)
+		w.Get(&got, "events.events.k8s.io", "-n", namespace, "--field-selector=reportingController=depbroker.dev/depbroker,regarding.name="+object)
 		text, _ := json.Marshal(got.Items)
 		return string(text), len(got.Items) == 1 &&
 			got.Items[0].Type == "Warning" && got.Items[0].Reason == reason && strings.Contains(got.Items[0].Note, note)
