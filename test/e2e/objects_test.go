@@ -61,10 +61,12 @@ func (w *watched) followsApps() {
 
 func (w *watched) followsServices() {
 	w.t.Log("labelled Services are the deployments of an app")
-	const service = "---\n{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: core, labels: {%s}}, spec: {ports: [%s]}}\n"
+	// Another controller's Event must not count as the broker's.
 	w.apply(`{apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: dns.other, namespace: core},
 		regarding: {apiVersion: v1, kind: Service, name: dns, namespace: core}, type: Warning, action: Repair, reason: Repaired,
 		reportingController: example.com/other, reportingInstance: other, eventTime: "2026-01-01T00:00:00.000000Z"}`)
+
+	const service = "---\n{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: core, labels: {%s}}, spec: {ports: [%s]}}\n"
 	w.apply(fmt.Sprintf(service, "web", "depbroker.dev/app: shop", "{port: 80}") +
 		fmt.Sprintf(service, "dns", "depbroker.dev/app: shop", "{port: 53, protocol: UDP}") +
 		fmt.Sprintf(service, "admin", "", "{port: 81}"))

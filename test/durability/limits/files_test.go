@@ -20,7 +20,7 @@ import (
 type outcome struct {
 	output string
 	status int
-	cpu    time.Duration // which, unlike the clock, a busy machine does not stretch
+	cpu    time.Duration // which a busy machine stretches less than the clock
 }
 
 // measure runs depbroker to its end, and logs what that took.
