@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/admin"
 	"github.com/depbroker/depbroker/internal/auth"
-	"github.com/depbroker/depbroker/internal/console"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/admin"
+	"github.com/depbroker/depbroker/internal/web/console"
 )
 
 var errOperator = fail(http.StatusUnauthorized, "wrong or missing credentials; `depbroker credentials --viewer` prints a user name and its password, and so does `--admin`")

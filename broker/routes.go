@@ -8,10 +8,10 @@ import (
 	"github.com/gorilla/mux"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/depbroker/depbroker/internal/admin"
-	"github.com/depbroker/depbroker/internal/console"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web/admin"
+	"github.com/depbroker/depbroker/internal/web/console"
 )
 
 func (b *Broker) routes() *mux.Router {

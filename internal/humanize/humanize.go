@@ -29,3 +29,14 @@ func Printable(text string) string {
 	}
 	return text
 }
+
+// Some keeps the first items of a list, and adds one that says how many more there are.
+func Some(all []string, most int) []string {
+	if len(all) <= most {
+		return all
+	}
+	return append(all[:most:most], "and "+strconv.Itoa(len(all)-most)+" more")
+}
+
+// List is Some, joined by commas.
+func List(all []string, most int) string { return strings.Join(Some(all, most), ", ") }

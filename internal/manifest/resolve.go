@@ -170,3 +170,6 @@ func (a *App) Resolve(env *Environment, namespace string) (*catalog.App, Finding
 	}
 	return &app, found
 }
+
+// NeedsEnvironment reports whether a's ports, or whether it is skipped, depend on the ClowdEnvironment.
+func (a *App) NeedsEnvironment() bool { return a.deployments != nil || a.envName != "" }

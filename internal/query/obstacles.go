@@ -15,13 +15,6 @@ import (
 // maxNamed bounds the names in one message.
 const maxNamed = 5
 
-func someOf(all []string) string {
-	if len(all) > maxNamed {
-		return fmt.Sprintf("%s, and %d more", strings.Join(all[:maxNamed], ", "), len(all)-maxNamed)
-	}
-	return strings.Join(all, ", ")
-}
-
 // uncarried says what a consumer would lack if an app that has no remote half yet were
 // reached through its gateway. A gateway leads to the public side of one deployment,
 // and without routing there is no telling which.
@@ -44,7 +37,7 @@ func uncarried(d Dependency, o *catalog.Offering, view filters.View) (lack strin
 	case lost != nil:
 		return "a gateway can't carry the plan " + d.Plan, true
 	case len(public) > 1:
-		return "a gateway carries only one of " + someOf(public), false
+		return "a gateway carries only one of " + humanize.List(public, maxNamed), false
 	}
 	return "", false
 }
@@ -121,5 +114,5 @@ func (m Mover) PodsNote() string {
 	if m.PodsWithoutToken == nil {
 		return ""
 	}
-	return "no token in " + humanize.Plural(len(m.PodsWithoutToken), "pod") + " " + someOf(m.PodsWithoutToken)
+	return "no token in " + humanize.Plural(len(m.PodsWithoutToken), "pod") + " " + humanize.List(m.PodsWithoutToken, maxNamed)
 }

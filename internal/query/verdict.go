@@ -63,7 +63,7 @@ func (p Platform) judged(m Move, d *deletion, audiences func() ([]audience, erro
 		notes = append(notes, fmt.Sprintf("The remote app's own scope and labels would hold, and %v.", err))
 	case gainers != nil:
 		waits = append(waits, "more namespaces would see it")
-		notes = append(notes, fmt.Sprintf("The remote app's own scope and labels would hold, and show it to: %s. Give it the local app's, or change the policies.", someOf(gainers)))
+		notes = append(notes, fmt.Sprintf("The remote app's own scope and labels would hold, and show it to: %s. Give it the local app's, or change the policies.", humanize.List(gainers, maxNamed)))
 	}
 
 	m.Verdict = fmt.Sprintf("The local %s can't go yet: %s.", m.App, strings.Join(waits, ", "))

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/source"
@@ -17,26 +16,7 @@ type lastLoad struct {
 }
 
 func (l *lastLoad) take(loaded source.Result) {
-	l.warnings, l.heldBack = loaded.Warnings, nil
-	for _, notice := range loaded.Notices {
-		if what, found := strings.CutPrefix(notice.Message, "held back: "); found {
-			l.heldBack.Addf(notice.Origin, "", "%s", what)
-		}
-	}
-	// Policies, Peers and environments have an outcome, but no notice.
-	for _, o := range loaded.Outcomes {
-		if len(o.Errors) == 0 || o.Kind != "CatalogPolicy" && o.Kind != "Peer" && o.Kind != "ClowdEnvironment" {
-			continue
-		}
-		what := "it has no good version"
-		if o.State == source.LastGood {
-			what = "its last good version stays in service"
-		} else if o.Kind == "CatalogPolicy" {
-			what += ", so the catalogs that it may cover are unavailable"
-		}
-		l.heldBack.Addf(catalog.Origin{Object: o.String()}, "", "%s", what)
-	}
-	slices.SortFunc(l.heldBack, func(a, b catalog.Problem) int { return cmp.Compare(a.Object, b.Object) })
+	l.warnings, l.heldBack = loaded.Warnings, slices.SortedFunc(slices.Values(loaded.Withheld), func(a, b catalog.Problem) int { return cmp.Compare(a.Object, b.Object) })
 }
 
 // heldBackBy says what the problems of each input keep out of service.

@@ -16,13 +16,13 @@ import (
 
 	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
-	"github.com/depbroker/depbroker/internal/admission"
 	"github.com/depbroker/depbroker/internal/auth/certs"
 	"github.com/depbroker/depbroker/internal/auth/tokens"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/web/admission"
 )
 
 const (

@@ -30,11 +30,12 @@ func (l *load) remember(u *unit) {
 	if u.lastGood != nil {
 		l.next[u.id] = note{Good: u.lastGood}
 	}
+	what := "it has no good version, so it offers nothing"
 	if u.usesLastGood {
-		l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: its last good version stays in service")
-	} else {
-		l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: it has no good version, so it offers nothing")
+		what = lastGoodStays
 	}
+	l.result.Withheld.Addf(catalog.Origin{Object: u.key}, "", "%s", what)
+	l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: %s", what)
 }
 
 // currentOrLastGood gives what a policy, a Peer or an environment from the cluster declares
@@ -61,3 +62,5 @@ func errorsIn(set *manifest.Set) catalog.Problems {
 	}
 	return errors
 }
+
+const lastGoodStays = "its last good version stays in service"

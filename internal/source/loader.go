@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strings"
 	"sync"
@@ -78,6 +79,8 @@ type Result struct {
 	Peers    peers.Set
 	Services manifest.Services // those in files
 	HeldBack catalog.Problems  // errors that held back only a Source, an object or a change
+	// Withheld has an entry for each thing that one of those errors keeps out of service.
+	Withheld catalog.Problems
 	Warnings catalog.Problems
 	Notices  catalog.Problems   // what is as it should be, but worth knowing
 	Began    time.Time          // when the reading began
@@ -203,4 +206,26 @@ func (l *Loader) reload(load func() (Result, error), report func(Result, error))
 		l.memory.take(own)
 		_ = catch(catalog.Origin{}, func() { report(Result{Began: result.Began}, panicked) })
 	}
+}
+
+// Import gives the next load these replies, and reports whether they are new.
+func (l *Loader) Import(replies map[string]*peers.Offer) (changed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.offers != nil && maps.EqualFunc(l.offers, replies, func(o offer, reply *peers.Offer) bool { return o.etag == reply.ETag }) {
+		return false
+	}
+	next := offers{}
+	for peer, reply := range replies {
+		next[peer] = offer{reply.ETag, make(map[string]*version, len(reply.Apps))}
+		for name, text := range reply.Apps {
+			known := l.offers[peer].apps[name]
+			if known == nil || known.Object != text {
+				known = &version{Object: text, Place: "peer " + peer}
+			}
+			next[peer].apps[name] = known
+		}
+	}
+	l.offers = next
+	return true
 }

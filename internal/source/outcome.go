@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/manifest"
 )
 
 // State says which version of an object is in service.
@@ -35,6 +36,16 @@ type Outcome struct {
 func (l *load) record(o *Object, state State, errors catalog.Problems) {
 	l.result.Outcomes[o.UID] = Outcome{Meta: o.Meta, State: state, Errors: errors}
 	l.result.HeldBack = append(l.result.HeldBack, errors...)
+	if errors == nil {
+		return
+	}
+	what := "it has no good version"
+	if state == LastGood {
+		what = lastGoodStays
+	} else if o.Kind == manifest.PolicyKind {
+		what += ", so the catalogs that it may cover are unavailable"
+	}
+	l.result.Withheld.Addf(catalog.Origin{Object: o.title}, "", "%s", what)
 }
 
 // outcome reports on a unit that is one object.

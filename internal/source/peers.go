@@ -2,12 +2,11 @@ package source
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/peers"
@@ -19,28 +18,6 @@ type offers map[string]offer
 type offer struct {
 	etag string
 	apps map[string]*version
-}
-
-// Import gives the next load these replies, and reports whether they are new.
-func (l *Loader) Import(replies map[string]*peers.Offer) (changed bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.offers != nil && maps.EqualFunc(l.offers, replies, func(o offer, reply *peers.Offer) bool { return o.etag == reply.ETag }) {
-		return false
-	}
-	next := offers{}
-	for peer, reply := range replies {
-		next[peer] = offer{reply.ETag, make(map[string]*version, len(reply.Apps))}
-		for name, text := range reply.Apps {
-			known := l.offers[peer].apps[name]
-			if known == nil || known.Object != text {
-				known = &version{Object: text, Place: "peer " + peer}
-			}
-			next[peer].apps[name] = known
-		}
-	}
-	l.offers = next
-	return true
 }
 
 func (l *load) addPeer(p *manifest.Peer) {
@@ -84,7 +61,7 @@ func (l *load) importUnits(all offers) (units []*unit) {
 		}
 		if all == nil {
 			l.Notices = append(l.Notices, l.declaredPeers[p.Origin].Problemf("spec.import",
-				"left out: the apps that this peer offers (%s), since only a running broker asks it", listSome(in.Apps)))
+				"left out: the apps that this peer offers (%s), since only a running broker asks it", humanize.List(in.Apps, maxListed)))
 		}
 		var ignored []string
 		for _, name := range slices.Sorted(maps.Keys(all[p.Name].apps)) {
@@ -99,7 +76,7 @@ func (l *load) importUnits(all offers) (units []*unit) {
 			})
 		}
 		if ignored != nil {
-			p.Refused = append(p.Refused, l.declaredPeers[p.Origin].Problemf("spec.import.apps", "the peer also offers %s, which this list ignores", listSome(ignored)))
+			p.Refused = append(p.Refused, l.declaredPeers[p.Origin].Problemf("spec.import.apps", "the peer also offers %s, which this list ignores", humanize.List(ignored, maxListed)))
 			l.Warnings = append(l.Warnings, p.Refused...)
 		}
 	}
@@ -201,13 +178,4 @@ func (l *load) warnOfIdleServes(c *catalog.Catalog, p *peers.Peer, asked bool) {
 			l.Warnings = append(l.Warnings, l.declaredPeers[p.Origin].Problemf(field, "has no effect yet: the app is not imported from this peer, so all consumers stay here"))
 		}
 	}
-}
-
-// listSome keeps a message short.
-func listSome(all []string) string {
-	const most = 10
-	if len(all) > most {
-		return fmt.Sprintf("%s, and %d more", strings.Join(all[:most], ", "), len(all)-most)
-	}
-	return strings.Join(all, ", ")
 }

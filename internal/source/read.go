@@ -100,5 +100,8 @@ func (r *reading) noteSkipped() {
 		shown = append(shown, humanize.Printable(name))
 	}
 	r.Notices.Addf(catalog.Origin{}, "", "skipped %s that can't be parsed, with no group or kind that depbroker reads: %s",
-		humanize.Count(len(r.skipped), "file"), listSome(shown))
+		humanize.Count(len(r.skipped), "file"), humanize.List(shown, maxListed))
 }
+
+// maxListed bounds the names in one message.
+const maxListed = 10

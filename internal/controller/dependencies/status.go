@@ -21,6 +21,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
+	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/store"
@@ -131,11 +132,8 @@ func (d *dependency) count(p pods.Progress) {
 		{"RestartNeeded", "read the Secret only at their start; replace them, which spec.restart does at each change", p.Stuck},
 		{"RestartNeeded", "use the Secret under its former name, which is no longer updated; give them the new name", p.Renamed},
 	} {
-		if names := group.pods; names != nil {
-			if len(names) > 5 {
-				names = append(slices.Clone(names[:5]), fmt.Sprintf("and %d more", len(names)-5))
-			}
-			reason, lines = group.reason, slices.Insert(lines, 0, strings.Join(names, ", ")+": "+group.text)
+		if group.pods != nil {
+			reason, lines = group.reason, slices.Insert(lines, 0, humanize.List(group.pods, 5)+": "+group.text)
 		}
 	}
 	d.set(v1.ConditionPodsCurrent, lines == nil, reason, cmp.Or(strings.Join(lines, "\n"), "every running pod that uses the Secret has its values"))

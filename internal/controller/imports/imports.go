@@ -69,11 +69,12 @@ func condition(p *peers.Peer, contact peers.Contact) metav1.Condition {
 			c.Reason = "SomeRefused"
 		}
 	}
-	for _, problem := range p.Refused[:min(len(p.Refused), maxRefused)] {
-		c.Message += "\n" + controller.Clip(problem.String(), controller.MaxNote)
+	var refused []string
+	for _, problem := range p.Refused {
+		refused = append(refused, controller.Clip(problem.String(), controller.MaxNote))
 	}
-	if len(p.Refused) > maxRefused {
-		c.Message += fmt.Sprintf("\nand %d more", len(p.Refused)-maxRefused)
+	for _, line := range humanize.Some(refused, maxRefused) {
+		c.Message += "\n" + line
 	}
 	return c
 }

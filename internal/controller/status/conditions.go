@@ -11,6 +11,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/source"
 )
@@ -74,12 +75,13 @@ func reason(outcome source.Outcome) string {
 
 // errorLines leave out the object's name, because they are shown on it.
 func errorLines(outcome source.Outcome) (lines []string) {
-	for i, p := range outcome.Errors {
-		if i == maxErrors {
-			return append(lines, fmt.Sprintf("and %d more errors", len(outcome.Errors)-i))
-		}
+	for _, p := range outcome.Errors {
 		p.Origin = catalog.Origin{}
 		lines = append(lines, controller.Clip(p.String(), controller.MaxNote))
+	}
+	lines = humanize.Some(lines, maxErrors)
+	if len(lines) > maxErrors {
+		lines[maxErrors] += " errors"
 	}
 	return lines
 }

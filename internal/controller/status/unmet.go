@@ -1,13 +1,11 @@
 package status
 
 import (
-	"fmt"
-	"strings"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -29,11 +27,9 @@ func dependenciesMissing(s *controller.Snapshot, outcome source.Outcome) []metav
 		listed = append(listed, u.App)
 	}
 	const most = 10 // they fit in an Event's note
-	if len(listed) > most {
-		listed = append(listed[:most], fmt.Sprintf("and %d more", len(listed)-most))
-	}
+
 	return []metav1.Condition{{
 		Type: v1.ConditionDependenciesMissing, Status: metav1.ConditionTrue, Reason: reason, ObservedGeneration: outcome.Generation,
-		Message: "The app is exported, and this namespace's catalog lacks its dependencies: " + strings.Join(listed, ", ") + ". Ask the platform team to import or grant them.",
+		Message: "The app is exported, and this namespace's catalog lacks its dependencies: " + humanize.List(listed, most) + ". Ask the platform team to import or grant them.",
 	}}
 }

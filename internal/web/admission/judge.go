@@ -10,6 +10,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/cluster"
+	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/manifest"
 )
@@ -75,12 +76,9 @@ const maxLines = 20
 
 // lines leave out the object's name, which kubectl prints.
 func lines(problems catalog.Problems) (all []string) {
-	for i, p := range problems {
-		if i == maxLines {
-			return append(all, fmt.Sprintf("and %d more", len(problems)-i))
-		}
+	for _, p := range problems {
 		p.Origin = catalog.Origin{}
 		all = append(all, lifecycle.Clip(p.String(), maxEchoBytes))
 	}
-	return all
+	return humanize.Some(all, maxLines)
 }
