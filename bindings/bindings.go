@@ -29,7 +29,7 @@ type Address struct {
 func New(e catalog.Endpoint, p Parameters, ca CA) (_ Binding, err error) {
 	if p.Route != "" {
 		if e, err = e.Route(p.Route); err != nil {
-			return Binding{}, err
+			return Binding{}, &ParameterError{"route", err.Error()}
 		}
 	}
 	var pem string

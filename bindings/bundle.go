@@ -42,12 +42,12 @@ func NewBundle(view filters.View, needs Needs) (Bundle, error) {
 	c, consumer := view.Catalog(), needs.Consumer
 	b := Bundle{environment: c.Environment()}
 	if o, app := manifestOf(c, consumer); app != nil {
-		b.own = allowed(view, o, app)
+		b.own = withoutGateway(view.Endpoints(o, app))
 		if needs.Required == nil && needs.Optional == nil {
 			needs.Required, needs.Optional = app.Dependencies, app.OptionalDependencies
 		}
 	} else if needs.Required == nil && needs.Optional == nil {
-		return b, fmt.Errorf("no manifest declares an app %q in the caller's namespace (%q); add one, or pass the parameter dependencies", consumer.Name, consumer.Namespace)
+		return b, &ParameterError{"consumer", fmt.Sprintf("no manifest declares an app %q in the caller's namespace (%q); add one, or pass the parameter dependencies", consumer.Name, consumer.Namespace)}
 	}
 
 	b.declared = slices.Concat([]string{consumer.Name}, needs.Required, needs.Optional)
@@ -55,10 +55,10 @@ func NewBundle(view filters.View, needs Needs) (Bundle, error) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		d := Dependency{Name: name, Optional: !slices.Contains(needs.Required, name)}
-		if o := view.Offering(name); o != nil && !o.IsBundle() {
-			app := o.AppFor(consumer)
-			if d.Endpoints = allowed(view, o, app); d.Endpoints != nil || !hasEndpoints(o) && view.DecideApp(o).Allowed() {
-				d.App = app
+		if access := view.Access(consumer, name); access.Allowed {
+			// An app that has addresses counts only if the bundle can list one of them.
+			if d.Endpoints = withoutGateway(access.Endpoints); len(d.Endpoints) > 0 || !hasEndpoints(view.Offering(name)) {
+				d.App = access.App
 			}
 		}
 		if name == consumer.Name && d.App != nil {
@@ -90,14 +90,9 @@ func manifestOf(c *catalog.Catalog, consumer catalog.Consumer) (*catalog.Offerin
 	return nil, nil
 }
 
-// allowed lists the endpoints of o, local or remote, that belong in a bundle.
-func allowed(view filters.View, o *catalog.Offering, app *catalog.App) (endpoints []catalog.Endpoint) {
-	for _, e := range app.Endpoints() {
-		if plan, _ := o.Plan(e.Plan); e.Kind != catalog.Gateway && view.Decide(plan).Allowed() {
-			endpoints = append(endpoints, e)
-		}
-	}
-	return endpoints
+// withoutGateway drops the gateway's endpoint, for which Clowder's file has no entry.
+func withoutGateway(endpoints []catalog.Endpoint) []catalog.Endpoint {
+	return slices.DeleteFunc(endpoints, func(e catalog.Endpoint) bool { return e.Kind == catalog.Gateway })
 }
 
 func hasEndpoints(o *catalog.Offering) bool {

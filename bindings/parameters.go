@@ -15,6 +15,14 @@ type Parameters struct {
 	Format Format `json:"format,omitempty"`
 }
 
+// A ParameterError is the fault of one parameter of an instance or a binding.
+type ParameterError struct {
+	Name    string // "" if the request lacks a parameter
+	Message string
+}
+
+func (e *ParameterError) Error() string { return e.Message }
+
 // Format is the set of keys that credentials have.
 type Format string
 

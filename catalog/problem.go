@@ -31,7 +31,20 @@ type Problem struct {
 	// Other is the declaration that this one conflicts with, if any. Message
 	// names it, so show Message only to those who may know of Other.
 	Other Origin `json:"-"`
+	// Code and Subject are for programs, which must not read Message.
+	Code    Code   `json:"-"`
+	Subject string `json:"-"`
 }
+
+// A Code tells apart the problems that a program acts on. All others have none.
+type Code int
+
+// The codes. The Subject of each is the name, or the pattern, of the apps that it is about.
+const (
+	NoApps            Code = iota + 1 // the catalog lists nothing but the bundle
+	UnknownDependency                 // an app requires one that does not exist
+	UnmatchedEntry                    // a policy's entry names something that no app has
+)
 
 // String gives "file:line: Kind name: field: message".
 func (p Problem) String() string {

@@ -22,7 +22,10 @@ const maxDescription = 255
 // Warnings lists what is allowed but probably not meant.
 func (c *Catalog) Warnings() (warnings Problems) {
 	if len(c.listed) == 1 { // the bundle
-		warnings.Addf(Origin{}, "", "the catalog has no apps with an endpoint, and Cloud Foundry refuses an empty catalog; check --manifests")
+		warnings = append(warnings, Problem{
+			Code: NoApps, Subject: "*",
+			Message: "the catalog has no apps with an endpoint, and Cloud Foundry refuses an empty catalog; check --manifests",
+		})
 	}
 	apps := make([]*App, 0, len(c.offerings))
 	for _, o := range c.offerings {
@@ -44,7 +47,10 @@ func (c *Catalog) missingDependencies(apps []*App) (warnings Problems) {
 			if len(warnings) < maxHints {
 				hint = names.Hint(name, c.othersFor(app))
 			}
-			warnings.Addf(app.Origin, "spec.dependencies", "no app provides %q%s", name, hint)
+			warnings = append(warnings, Problem{
+				Origin: app.Origin, Field: "spec.dependencies", Code: UnknownDependency, Subject: name,
+				Message: fmt.Sprintf("no app provides %q%s", name, hint),
+			})
 		}
 	}
 	return warnings

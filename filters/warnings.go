@@ -27,7 +27,7 @@ func (p Policies) Warnings(c *catalog.Catalog) (warnings catalog.Problems) {
 				faults = []string{fmt.Sprintf("%s matches no app or plan%s", m.entry, s.adviceOnPattern(m))}
 			}
 			for _, fault := range faults {
-				warnings.Addf(r.originOf(m.entry), m.field, "%s", fault)
+				warnings = append(warnings, catalog.Problem{Origin: r.originOf(m.entry), Field: m.field, Message: fault, Code: catalog.UnmatchedEntry, Subject: m.app})
 			}
 		}
 	}

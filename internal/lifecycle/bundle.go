@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/depbroker/depbroker/bindings"
-	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -29,28 +28,15 @@ func completeBundle(view filters.View, in *store.Instance) (bindings.Bundle, err
 	if missing, found := errors.AsType[bindings.Missing](bundle.Check()); found {
 		var reasons []string
 		for _, name := range missing {
-			reasons = append(reasons, WhyMissing(view, ConsumerOf(in), name))
+			reasons = append(reasons, view.Access(ConsumerOf(in), name).Reason())
 		}
-		return bundle, &Error{Kind: MissingDependencies, Message: missing.Error(), Reason: strings.Join(reasons, "; "), Missing: missing}
+		field := "dependencies"
+		if in.Parameters.Dependencies == nil { // the list came from the consumer's manifest
+			field = "consumer"
+		}
+		return bundle, &Error{Kind: MissingDependencies, Field: field, Message: missing.Error(), Reason: strings.Join(reasons, "; "), Missing: missing}
 	}
 	return bundle, err
-}
-
-// WhyMissing tells the operator why a bundle lacks a dependency.
-func WhyMissing(view filters.View, consumer catalog.Consumer, name string) string {
-	o := view.Offering(name)
-	if o == nil || o.IsBundle() {
-		return "there is no app " + name
-	}
-	for _, e := range o.AppFor(consumer).Endpoints() {
-		if plan, _ := o.Plan(e.Plan); e.Kind != catalog.Gateway {
-			return hidden(plan, view.Decide(plan))
-		}
-	}
-	if decision := view.DecideApp(o); !decision.Allowed() {
-		return name + " is hidden: " + decision.Reason()
-	}
-	return name + " has no endpoint for this consumer that a bundle can list"
 }
 
 // KeepsMissing reports whether a bundle's file has entries of an app that it now

@@ -64,13 +64,13 @@ func choosePlan(view filters.View, in *store.Instance) error {
 	plans, reason := allowedPlans(view, in)
 	switch {
 	case plans == nil:
-		return refusef(NotInCatalog, "this namespace's catalog has no app %q%s", in.App, nearestApp(view, in)).because(reason)
+		return refusef(NotInCatalog, "this namespace's catalog has no app %q%s", in.App, nearestApp(view, in)).about("app").because(reason)
 	case in.Plan == "":
 		if in.Plan = DefaultPlan(plans); in.Plan == "" {
 			return refusef(Invalid, "%s has several plans; set spec.plan to one of %s", in.App, strings.Join(plans, ", "))
 		}
 	case !slices.Contains(plans, in.Plan):
-		return refusef(NotInCatalog, "%s offers no plan %.100q here, only %s%s", in.App, in.Plan, strings.Join(plans, ", "), names.Hint(in.Plan, plans)).because(reason)
+		return refusef(NotInCatalog, "%s offers no plan %.100q here, only %s%s", in.App, in.Plan, strings.Join(plans, ", "), names.Hint(in.Plan, plans)).about("plan").because(reason)
 	}
 	return nil
 }

@@ -85,7 +85,7 @@ func Endpoint(view filters.View, in *store.Instance) (catalog.Endpoint, error) {
 			usable = append(usable, p.Name)
 		}
 	}
-	return catalog.Endpoint{}, refusef(Invalid, "%s is moving between clusters, and the side that serves this consumer has no plan %q; the plans that it can use are %q", in.App, in.Plan, usable)
+	return catalog.Endpoint{}, refusef(Invalid, "%s is moving between clusters, and the side that serves this consumer has no plan %q; the plans that it can use are %q", in.App, in.Plan, usable).about("plan")
 }
 
 // ConsumerOf returns who has the dependency that an instance stands for.

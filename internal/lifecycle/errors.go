@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -14,6 +15,9 @@ type Error struct {
 	Message string
 	// Reason is for the operator alone: the true cause, where that differs.
 	Reason string
+	// Field is the field of a Dependency's spec that is at fault, such as "route", or
+	// "" if no one field is. An OSB parameter has the name of its field.
+	Field string
 	// Missing names the apps of a MissingDependencies.
 	Missing []string
 }
@@ -62,9 +66,17 @@ func (e *Error) because(reason string) *Error {
 	return e
 }
 
+func (e *Error) about(field string) *Error {
+	e.Field = field
+	return e
+}
+
 // orInvalid is for the errors of parameters and credentials, which are written
 // for the caller.
 func orInvalid(err error) error {
+	if wrong, ok := errors.AsType[*bindings.ParameterError](err); ok {
+		return refusef(Invalid, "%v", err).about(wrong.Name)
+	}
 	if err != nil {
 		return refusef(Invalid, "%v", err)
 	}

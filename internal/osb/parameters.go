@@ -74,7 +74,8 @@ func IsEmpty(parameters json.RawMessage) bool {
 	return len(parameters) == 0 || string(parameters) == "null" || isObject && string(bytes.TrimSpace(inner)) == "}"
 }
 
-// Parse validates and reads parameters. Its error names each one that is wrong.
+// Parse validates and reads parameters. Its error's message names each one that is
+// wrong, and its Name is the first of them.
 func (s Schema[T]) Parse(parameters json.RawMessage) (T, error) {
 	var parsed T
 	if IsEmpty(parameters) {
@@ -89,8 +90,12 @@ func (s Schema[T]) Parse(parameters json.RawMessage) (T, error) {
 	}
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		faults := s.explain(invalid)
-		slices.Sort(faults) // the validator walks a map
-		return parsed, errors.New(strings.Join(faults[:min(len(faults), maxFaults)], "; "))
+		slices.SortFunc(faults, func(a, b bindings.ParameterError) int { return strings.Compare(a.Message, b.Message) }) // the validator walks a map
+		all := faults[0]
+		for _, fault := range faults[1:min(len(faults), maxFaults)] {
+			all.Message += "; " + fault.Message
+		}
+		return parsed, &all
 	}
 	if err != nil {
 		return parsed, err
@@ -103,29 +108,33 @@ const maxFaults = 10
 
 var english = message.NewPrinter(language.English)
 
-func (s Schema[T]) explain(e *jsonschema.ValidationError) (faults []string) {
+func (s Schema[T]) explain(e *jsonschema.ValidationError) (faults []bindings.ParameterError) {
 	for _, cause := range e.Causes {
 		faults = append(faults, s.explain(cause)...)
 	}
 	if len(e.Causes) > 0 {
 		return faults
 	}
+	addf := func(name, format string, args ...any) {
+		faults = append(faults, bindings.ParameterError{Name: name, Message: fmt.Sprintf(format, args...)})
+	}
 	switch fault := e.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		known := slices.Sorted(maps.Keys(s.compiled.Properties))
 		for _, name := range fault.Properties {
-			faults = append(faults, fmt.Sprintf("unknown parameter %.63q (this plan takes %q)%s", name, known, names.Hint(name, known)))
+			addf(name, "unknown parameter %.63q (this plan takes %q)%s", name, known, names.Hint(name, known))
 		}
 	case *kind.Required:
 		for _, name := range fault.Missing {
-			faults = append(faults, fmt.Sprintf("parameter %q is required: %s", name, s.compiled.Properties[name].Description))
+			addf("", "parameter %q is required: %s", name, s.compiled.Properties[name].Description)
 		}
 	default:
 		if len(e.InstanceLocation) == 0 {
-			return []string{"parameters: " + fault.LocalizedString(english)}
+			addf("", "parameters: %s", fault.LocalizedString(english))
+			break
 		}
 		name := e.InstanceLocation[0]
-		faults = append(faults, fmt.Sprintf("parameter %q: %.200s; it is %s", name, fault.LocalizedString(english), s.compiled.Properties[name].Description))
+		addf(name, "parameter %q: %.200s; it is %s", name, fault.LocalizedString(english), s.compiled.Properties[name].Description)
 	}
 	return faults
 }

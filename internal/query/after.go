@@ -10,6 +10,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/names"
 )
 
 // A deletion is a moving app before and after its local half goes, when the remote
@@ -116,7 +117,7 @@ func audiencesOf(policies filters.Policies) ([]audience, error) {
 	for _, p := range policies.All() {
 		patterns = append(patterns, p.Namespaces...)
 	}
-	classes, err := NameClasses(patterns)
+	classes, err := names.Classes(patterns)
 	if err != nil {
 		return nil, err
 	}

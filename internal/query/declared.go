@@ -3,6 +3,7 @@ package query
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
@@ -58,7 +59,7 @@ func checkDependency(s *lifecycle.Snapshot, d *manifest.Dependency) (found manif
 		if refusal.Reason != "" {
 			why += " (" + refusal.Reason + ")"
 		}
-		return catalog.Problems{d.Problemf(fieldBehind(s, DeclarationOf(d), refusal), "would be %s in the namespace %s: %s", reason, d.Namespace, why)}
+		return catalog.Problems{d.Problemf(strings.TrimSuffix("spec."+refusal.Field, "."), "would be %s in the namespace %s: %s", reason, d.Namespace, why)}
 	}
 	switch {
 	case mayBeImported(s, d, refusal):
@@ -96,30 +97,4 @@ func mayBeImported(s *lifecycle.Snapshot, d *manifest.Dependency, refusal *lifec
 		return slices.ContainsFunc(s.Peers, func(p *peers.Peer) bool { return p.Spec.Import != nil })
 	}
 	return !settled(d.Spec.App, d.Spec.Plan)
-}
-
-// fieldBehind finds the field to blame for a refusal, by removing fields until the answer
-// changes. The refusal itself names no field, since it is written for OSB callers too.
-func fieldBehind(s *lifecycle.Snapshot, d lifecycle.Declaration, refusal *lifecycle.Error) string {
-	for _, field := range []struct {
-		name   string
-		remove func()
-	}{
-		{"spec.route", func() { d.Route = "" }},
-		{"spec.format", func() { d.Format = "" }},
-		{"spec.mountPath", func() { d.MountPath = "" }},
-		{"spec.optionalDependencies", func() { d.OptionalDependencies = nil }},
-		{"spec.dependencies", func() { d.Dependencies = nil }},
-		{"spec.plan", func() { d.Plan = "" }},
-		{"spec.consumer", func() { d.Consumer = "" }},
-	} {
-		field.remove()
-		if _, _, err := s.Resolve(d); err == nil || err.Error() != refusal.Message {
-			return field.name
-		}
-	}
-	if refusal.Kind == lifecycle.NotInCatalog {
-		return "spec.app"
-	}
-	return "spec" // it lacks a field
 }

@@ -161,7 +161,7 @@ func inBundle(view filters.View, consumer catalog.Consumer, bundle bindings.Bund
 	for _, asked := range bundle.Dependencies {
 		d := Dependency{App: asked.Name, Bundle: true, Optional: asked.Optional, Side: SideOf(asked.App)}
 		if asked.App == nil {
-			d.Reason = lifecycle.WhyMissing(view, consumer, asked.Name)
+			d.Reason = view.Access(consumer, asked.Name).Reason()
 		}
 		all = append(all, d)
 	}

@@ -1,11 +1,8 @@
 package source
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
@@ -19,7 +16,8 @@ type Unmet struct {
 	Optional bool
 }
 
-// String is the same for a hidden app and an absent one, since the app's team reads it.
+// String does not say whether the dependency is hidden or absent, because the app's
+// team reads it and must not learn of hidden apps.
 func (u Unmet) String() string {
 	need := "dependency"
 	if u.Optional {
@@ -28,31 +26,20 @@ func (u Unmet) String() string {
 	return fmt.Sprintf("the app is exported, and its namespace's catalog lacks its %s %q", need, u.App)
 }
 
-// UnmetOf lists the unmet dependencies of an exported app: it may have moved here
-// without them. It lists none for any other app, or while the namespace has no catalog.
+// UnmetOf lists the unmet dependencies of an exported app, which may have been moved
+// to this cluster without them. It lists none for an app that is not exported, or
+// while the namespace's catalog is unavailable.
 func UnmetOf(app *catalog.App, c *catalog.Catalog, policies filters.Policies, all peers.Set) (unmet []Unmet) {
 	if app == nil || all.ExportedTo(app) == nil {
 		return nil
 	}
 	view, who := policies.View(c, app.Namespace), catalog.Consumer{Namespace: app.Namespace, Name: app.Name}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(app.Dependencies, app.OptionalDependencies)))) {
-		if view.Err() == nil && !provides(view, who, name) {
+		if view.Err() == nil && !view.Access(who, name).Allowed {
 			unmet = append(unmet, Unmet{name, !slices.Contains(app.Dependencies, name)})
 		}
 	}
 	return unmet
-}
-
-func provides(view filters.View, who catalog.Consumer, name string) bool {
-	o := view.Offering(name)
-	if o == nil || o.IsBundle() {
-		return false
-	}
-	endpoints := o.AppFor(who).Endpoints()
-	return endpoints == nil && view.DecideApp(o).Allowed() || slices.ContainsFunc(endpoints, func(e catalog.Endpoint) bool {
-		plan, _ := o.Plan(e.Plan)
-		return view.Decide(plan).Allowed()
-	})
 }
 
 // WithUnmet adds what UnmetOf says of each exported app, in place of the catalog's
@@ -78,20 +65,12 @@ func (r Result) WithUnmet() Result {
 			said[need{p.File, p.Object, u.App}] = true
 		}
 	}
-	replaced := func(p catalog.Problem) bool { return said[need{p.File, p.Object, unprovided(p)}] }
+	replaced := func(p catalog.Problem) bool {
+		return p.Code == catalog.UnknownDependency && said[need{p.File, p.Object, p.Subject}]
+	}
 	r.Warnings = inFileOrder(append(slices.DeleteFunc(slices.Clone(r.Warnings), replaced), warnings...))
 	r.Notices = inFileOrder(append(slices.DeleteFunc(slices.Clone(r.Notices), replaced), notices...))
 	return r
-}
-
-// unprovided names the dependency that one of the catalog's warnings is about, if it is about one.
-func unprovided(warning catalog.Problem) string {
-	rest, _ := strings.CutPrefix(warning.Message, "no app provides ")
-	quoted, _ := strconv.QuotedPrefix(rest)
-	if name, _ := strconv.Unquote(quoted); rest != warning.Message {
-		return name
-	}
-	return ""
 }
 
 // asNotice is for a warning that may not hold once the imports are loaded too.
@@ -109,57 +88,11 @@ func (l *load) warnOfNames(c *catalog.Catalog, asked bool) {
 			offered = append(offered, p.Spec.Import.Apps...)
 		}
 	}
-	add := func(w catalog.Problem, dependsOnImports bool) {
-		if dependsOnImports {
+	for _, w := range slices.Concat(l.locate(c.Warnings()), l.result.Policies.Warnings(c)) {
+		if w.Subject != "" && slices.ContainsFunc(offered, func(pattern string) bool { return names.Overlap(pattern, w.Subject) }) {
 			l.Notices = append(l.Notices, asNotice(w))
 		} else {
 			l.Warnings = append(l.Warnings, w)
 		}
 	}
-	for _, w := range l.locate(c.Warnings()) {
-		name, isEmpty := unprovided(w), w.Origin == catalog.Origin{} // only the whole catalog has no origin
-		add(w, name != "" && names.MatchAny(offered, name) || isEmpty && offered != nil)
-	}
-	open := entriesThatMayMatch(l.result.Policies, offered)
-	for _, w := range l.result.Policies.Warnings(c) {
-		add(w, open[catalog.Problem{Origin: w.Origin, Field: w.Field}])
-	}
-}
-
-// entriesThatMayMatch has the place of each entry that may match an app of some patterns.
-func entriesThatMayMatch(policies filters.Policies, patterns []string) map[catalog.Problem]bool {
-	places := map[catalog.Problem]bool{}
-	for _, p := range policies.All() {
-		for list, entries := range map[string][]filters.Entry{"whitelist": p.Whitelist, "blacklist": p.Blacklist, "grant": p.Grant} {
-			for i, e := range entries {
-				app, _, _ := strings.Cut(strings.ToLower(e.Pattern), "/")
-				if slices.ContainsFunc(patterns, func(pattern string) bool { return matchInCommon(pattern, cmp.Or(strings.TrimSpace(app), "*")) }) {
-					at := catalog.Origin{File: p.Origin.File, Line: cmp.Or(e.Line, p.Origin.Line), Object: cmp.Or(p.Origin.Object, "CatalogPolicy "+p.Name)}
-					places[catalog.Problem{Origin: at, Field: fmt.Sprintf("spec.%s[%d]", list, i)}] = true
-				}
-			}
-		}
-	}
-	return places
-}
-
-// matchInCommon reports whether some text matches both of two patterns.
-func matchInCommon(a, b string) bool {
-	var below []bool // row[j] says whether a[i:] and b[j:] overlap
-	for i := len(a); i >= 0; i-- {
-		row := make([]bool, len(b)+1)
-		for j := len(b); j >= 0; j-- {
-			inA, inB := i < len(a), j < len(b)
-			switch {
-			case inA && a[i] == '*', inB && b[j] == '*':
-				row[j] = inA && below[j] || inB && row[j+1]
-			case inA && inB:
-				row[j] = (a[i] == b[j] || a[i] == '?' || b[j] == '?') && below[j+1]
-			default:
-				row[j] = !inA && !inB
-			}
-		}
-		below = row
-	}
-	return below[0]
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/cdappconfig"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 )
 
 const caKey = "ca.crt"
@@ -41,7 +40,7 @@ func FromCatalog(view filters.View, needs bindings.Needs, overrides Overrides) (
 	for _, d := range bundle.Dependencies {
 		needs.Optional = append(needs.Optional, d.Name)
 		if d.App == nil && !d.Optional && !overrides.Has(d.Name) {
-			missing = append(missing, fmt.Errorf("%s requires %s, but %s; if it runs elsewhere, pass --override %[2]s/PLAN=URL", needs.Consumer.Name, d.Name, lifecycle.WhyMissing(view, needs.Consumer, d.Name)))
+			missing = append(missing, fmt.Errorf("%s requires %s, but %s; if it runs elsewhere, pass --override %[2]s/PLAN=URL", needs.Consumer.Name, d.Name, view.Access(needs.Consumer, d.Name).Reason()))
 		}
 	}
 	if missing != nil {

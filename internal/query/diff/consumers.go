@@ -7,7 +7,6 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
 )
 
@@ -64,7 +63,7 @@ func effectOnConsumer(from, to Side, views [2]filters.View, who catalog.Consumer
 	after, has := usable(views[1], who, name)
 	switch {
 	case had && !has:
-		return Declared{Effect: Gone, Reason: lifecycle.WhyMissing(views[1], who, name)}
+		return Declared{Effect: Gone, Reason: views[1].Access(who, name).Reason()}
 	case !had && has:
 		return Declared{Effect: Restored}
 	}
@@ -89,20 +88,14 @@ func effectOnConsumer(from, to Side, views [2]filters.View, who catalog.Consumer
 	return Declared{Effect: Stale, Changes: changes}
 }
 
-// usable gives the endpoints of an app that a consumer may have, by plan, and
-// whether it may have the app at all. Some apps have no endpoint.
+// usable gives a consumer's endpoints of an app by plan, and whether it has the app
+// at all. One that a move leaves with no address has lost the app.
 func usable(view filters.View, who catalog.Consumer, name string) (map[string]catalog.Endpoint, bool) {
-	o := view.Offering(name)
-	if o == nil || o.IsBundle() {
-		return nil, false
+	access, endpoints := view.Access(who, name), map[string]catalog.Endpoint{}
+	for _, e := range access.Endpoints {
+		endpoints[e.Plan] = e
 	}
-	endpoints := map[string]catalog.Endpoint{}
-	for _, e := range o.AppFor(who).Endpoints() {
-		if plan, _ := o.Plan(e.Plan); view.Decide(plan).Allowed() {
-			endpoints[e.Plan] = e
-		}
-	}
-	return endpoints, len(endpoints) > 0 || o.Plans == nil && o.AppFor(who).Endpoints() == nil && view.DecideApp(o).Allowed()
+	return endpoints, access.Allowed && (len(endpoints) > 0 || view.Offering(name).Plans == nil)
 }
 
 // withoutHits drops the consumers that hits already name with the same app.

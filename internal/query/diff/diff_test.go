@@ -12,6 +12,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/query"
 )
 
@@ -76,7 +77,7 @@ func TestTooManyOverlapsAreRefused(t *testing.T) {
 	for letter := 'a'; letter <= 'z'; letter++ {
 		patterns = append(patterns, fmt.Sprintf("*%c*", letter))
 	}
-	if _, err := newPartition(patterns); !errors.Is(err, query.ErrTooManyOverlaps) {
+	if _, err := newPartition(patterns); !errors.Is(err, names.ErrTooManyOverlaps) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,8 @@
 package diff
 
-import "github.com/depbroker/depbroker/internal/query"
+import "github.com/depbroker/depbroker/internal/names"
 
-// A class is a query.NameClass in a comparison.
+// A class is a names.Class in a comparison.
 type class struct {
 	example  string
 	patterns []string // sorted
@@ -15,7 +15,7 @@ type class struct {
 type partition []class
 
 func newPartition(patterns []string) (p partition, _ error) {
-	classes, err := query.NameClasses(patterns)
+	classes, err := names.Classes(patterns)
 	for _, c := range classes {
 		p = append(p, class{example: c.Example, patterns: c.Patterns})
 	}

@@ -1,4 +1,4 @@
-package query
+package names
 
 import (
 	"cmp"
@@ -6,13 +6,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
-
-	"github.com/depbroker/depbroker/internal/names"
 )
 
-// A NameClass is all the names that match exactly the same patterns, so that what
+// A Class is all the names that match exactly the same patterns, so that what
 // holds for one of them holds for all.
-type NameClass struct {
+type Class struct {
 	Example  string
 	Patterns []string // sorted
 }
@@ -27,10 +25,10 @@ const maxMoves = 30_000_000
 // ErrTooManyOverlaps ends a search that would take too long.
 var ErrTooManyOverlaps = errors.New("the patterns overlap in too many ways to compare them all; use fewer that both start and end with *")
 
-// NameClasses has a class for every DNS label, after a first one for no name at all.
+// Classes has a class for every DNS label, after a first one for no name at all.
 // It tries names from the shortest up, and extends only those that leave the
 // patterns' cursors where no name before them did.
-func NameClasses(patterns []string) ([]NameClass, error) {
+func Classes(patterns []string) ([]Class, error) {
 	patterns = slices.Compact(slices.Sorted(slices.Values(patterns)))
 	type step struct {
 		name    string
@@ -41,19 +39,19 @@ func NameClasses(patterns []string) ([]NameClass, error) {
 	for i := range patterns {
 		start.cursors = enter(start.cursors, patterns, cursor{i, 0})
 	}
-	classes, seenClass, seenStep := []NameClass{{}}, map[string]bool{}, map[string]bool{}
+	classes, seenClass, seenStep := []Class{{}}, map[string]bool{}, map[string]bool{}
 	for queue := []step{start}; len(queue) > 0; queue = queue[1:] {
 		s := queue[0]
-		if names.IsLabel(s.name) {
+		if IsLabel(s.name) {
 			matched := finished(patterns, s.cursors)
 			if key := strings.Join(matched, " "); !seenClass[key] {
-				classes, seenClass[key] = append(classes, NameClass{s.name, matched}), true
+				classes, seenClass[key] = append(classes, Class{s.name, matched}), true
 			}
 		}
 		for _, b := range distinctBytes(patterns, s.cursors) {
 			moves += len(s.cursors)
 			next := step{s.name + string(b), advance(patterns, s.cursors, b)}
-			if key := stepKey(next.cursors, b); next.name != "-" && len(next.name) <= names.MaxLabel && !seenStep[key] {
+			if key := stepKey(next.cursors, b); next.name != "-" && len(next.name) <= MaxLabel && !seenStep[key] {
 				queue, seenStep[key] = append(queue, next), true
 			}
 		}
@@ -61,10 +59,21 @@ func NameClasses(patterns []string) ([]NameClass, error) {
 			return nil, ErrTooManyOverlaps
 		}
 	}
-	slices.SortFunc(classes[1:], func(a, b NameClass) int {
+	slices.SortFunc(classes[1:], func(a, b Class) int {
 		return cmp.Or(cmp.Compare(len(a.Patterns), len(b.Patterns)), slices.Compare(a.Patterns, b.Patterns))
 	})
 	return classes, nil
+}
+
+// Overlap reports whether some DNS label matches both of two patterns.
+func Overlap(a, b string) bool {
+	if IsLabel(a) || IsLabel(b) { // a plain name needs no search
+		return IsLabel(a) && Match(b, a) || IsLabel(b) && Match(a, b)
+	}
+	classes, err := Classes([]string{a, b})
+	return err != nil || slices.ContainsFunc(classes, func(c Class) bool {
+		return slices.Contains(c.Patterns, a) && slices.Contains(c.Patterns, b)
+	})
 }
 
 // enter adds a cursor in order, and those past any stars at it. On a star, it
