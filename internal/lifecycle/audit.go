@@ -39,8 +39,8 @@ func (l Line) About(ref store.Ref, in *store.Instance) Line {
 // appsInALine keeps a line below the 16 KiB at which container runtimes split it.
 const appsInALine = 100
 
-// Write logs the line, with the apps whose addresses were handed out. For more than
-// fit, it repeats the line, and numbers the parts.
+// Write logs the line, with the apps whose addresses were handed out. If they don't fit
+// in one line, it logs several, and numbers them.
 func (l Line) Write(ctx context.Context, log *slog.Logger, level slog.Level, message string, apps []string) {
 	for part := 1; part == 1 || len(apps) > 0; part++ {
 		line, some := l, apps[:min(len(apps), appsInALine)]

@@ -106,7 +106,7 @@ func (s *Result) markDelivered(d store.Delivery) {
 	}
 }
 
-// Binding reads a binding and its credentials. That is no delivery.
+// Binding reads a binding and its credentials. It does not record them as delivered.
 func (r Rules) Binding(ctx context.Context, q Request) (Result, error) {
 	result, err := r.get(ctx, q.Ref)
 	if err == nil {

@@ -107,7 +107,7 @@ func Check(view filters.View, in *store.Instance) (err error) {
 	return err
 }
 
-// Credentials returns today's for an instance, or an *Error.
+// Credentials returns an instance's current credentials, or an *Error.
 func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.BindingParameters) (store.Delivery, error) {
 	if in.App == catalog.BundleName {
 		bundle, err := completeBundle(view, in)
@@ -135,7 +135,7 @@ func (s *Snapshot) Follow(view filters.View, in *store.Instance, p store.Binding
 		return today, nil
 	}
 	if gone == nil || KindOf(gone) == MissingDependencies {
-		bundle, _ := Bundle(view, in) // Credentials got further than this
+		bundle, _ := Bundle(view, in) // Credentials has made the same call, and it succeeded
 		if rest, err := bundle.Rebind(PublicParameters(p), s.CA, PublicBinding(last)); err == nil {
 			return storedBinding(rest), gone
 		}

@@ -63,8 +63,8 @@ func requestWith[T osb.InstanceParameters | bindings.Parameters](parameters T) R
 	return Request{Parameters: text}
 }
 
-// Held is what a Dependency's Secret holds. The objects are the truth, so it
-// counts for more than what the store remembers.
+// Held is what a Dependency's Secret holds. Where the store disagrees, the Secret
+// wins, because it is what the pods read.
 type Held struct {
 	App, Plan string
 	Files     map[string]string

@@ -20,7 +20,7 @@ func (r Rules) Progress(ctx context.Context, q Request) (Result, error) {
 	case err != nil || !result.Instance.Pending:
 		return result, err
 	case result.Instance.Owner != "":
-		r.settle(q, &result) // only its controller stores that
+		r.settle(q, &result) // not stored, because only a Dependency's controller writes its records
 		return result, nil
 	}
 	return r.update(ctx, q.Ref, func(s *Result) error {

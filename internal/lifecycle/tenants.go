@@ -10,21 +10,24 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// A Tenant is the Kubernetes namespace that has a name today. The zero Tenant
-// stands for a name of which nothing is known, and ends nothing.
+// A Tenant is the Kubernetes namespace that has a name now. A namespace can be deleted
+// and its name used again, and the new one must not inherit the old one's records or
+// passwords. The zero Tenant means that nothing is known, so nothing is deleted.
 type Tenant struct {
-	UID     string // "" if there is none
+	UID     string // "" if no namespace has the name now
 	Created time.Time
-	// Cutoff ends the passwords of the earlier namespaces of that name.
+	// Cutoff is the time up to which passwords are revoked, because they were issued
+	// to a deleted namespace of this name.
 	Cutoff time.Time
-	// Leftovers says that the store may still have instances of an earlier one.
+	// Leftovers says that the store may still have instances of a deleted namespace.
 	Leftovers bool
 }
 
-// Tenants looks up a name's Tenant, and fails if there is no telling.
+// Tenants looks up the namespace that has a name. It fails if the cluster can't be asked.
 type Tenants func(ctx context.Context, namespace string) (Tenant, error)
 
-// Of returns the zero Tenant from a broker that doesn't forget deleted namespaces.
+// Of looks up a namespace. If find is nil, the broker keeps the records of deleted
+// namespaces, and Of returns the zero Tenant.
 func (find Tenants) Of(ctx context.Context, namespace string) (Tenant, error) {
 	if find == nil {
 		return Tenant{}, nil
@@ -36,9 +39,9 @@ func (find Tenants) Of(ctx context.Context, namespace string) (Tenant, error) {
 	return t, nil
 }
 
-// disowns reports whether an instance is an earlier namespace's. Times decide only
-// for one that was made with no knowledge of t. Kubernetes cuts Created to the
-// second, so all of that second counts as before it.
+// disowns reports whether an instance belongs to a deleted namespace of t's name. One
+// that records t's UID does not. Any other does if it is older than t. Kubernetes rounds
+// Created down to the second, so an instance made in that second counts as older.
 func (t Tenant) disowns(in *store.Instance) bool {
 	switch {
 	case !t.Leftovers:
@@ -49,7 +52,7 @@ func (t Tenant) disowns(in *store.Instance) bool {
 	return in.Made.NamespaceUID != t.UID && in.Made.At.Before(t.Created.Add(time.Second))
 }
 
-// made returns what an instance that is made now is marked with.
+// made returns the time and the namespace UID to record in a new instance.
 func (r Rules) made(ctx context.Context, namespace string) (store.Made, error) {
 	if r.Tenants == nil || namespace == "" {
 		return store.Made{}, nil
@@ -58,8 +61,8 @@ func (r Rules) made(ctx context.Context, namespace string) (store.Made, error) {
 	return store.Made{At: time.Now().UTC(), NamespaceUID: t.UID}, err
 }
 
-// vacate deletes an instance that an earlier namespace has left, so that no
-// operation meets one, however far the controller has got.
+// vacate deletes the instance at key if it belongs to a deleted namespace. Operations
+// call it first, because the controller that cleans up may not have reached it yet.
 func (r Rules) vacate(ctx context.Context, key store.Key) error {
 	if r.Tenants == nil {
 		return nil
@@ -85,8 +88,8 @@ func (r Rules) vacate(ctx context.Context, key store.Key) error {
 	return nil
 }
 
-// Forget deletes the instances and passwords of the namespaces that had these
-// names before. It can be repeated, and takes nothing of a later namespace.
+// Forget deletes the instances, and revokes the passwords, of the deleted namespaces
+// that had these names. It is safe to repeat, and leaves a new namespace's records alone.
 func (r Rules) Forget(ctx context.Context, tenants map[string]Tenant) error {
 	for namespace, t := range tenants {
 		if err := r.Store.Revoke(ctx, namespace, t.Cutoff); err != nil {
@@ -100,10 +103,11 @@ func (r Rules) Forget(ctx context.Context, tenants map[string]Tenant) error {
 
 const (
 	forgetOperation = "forget"
-	deletesAtOnce   = 16 // so that they share a commit
+	deletesAtOnce   = 16 // concurrent deletes share one commit of the store
 )
 
-// forget looks at only one instance, or with nil at all.
+// forget deletes the instances of deleted namespaces. If only is not nil, it looks
+// at that one instance alone.
 func (r Rules) forget(ctx context.Context, tenants map[string]Tenant, only *store.Key) error {
 	var from store.Position
 	if only != nil {
@@ -119,7 +123,7 @@ func (r Rules) forget(ctx context.Context, tenants map[string]Tenant, only *stor
 	}
 	for record, err := range store.Scan(ctx, r.Store, from) {
 		if err != nil {
-			_ = deletes.Wait() // the scan's error says it all
+			_ = deletes.Wait() // the scan's error is the one to report
 			return err
 		}
 		if only != nil && record.Key != *only {
@@ -149,7 +153,7 @@ func (r Rules) forgetOne(ctx context.Context, tenants map[string]Tenant, record 
 	if err != nil || gone == nil {
 		return err
 	}
-	for _, b := range append(record.Bindings, store.BindingRecord{}) { // and last, the instance itself
+	for _, b := range append(record.Bindings, store.BindingRecord{}) { // the empty id logs the instance itself
 		r.Audit(ctx, forgetOperation, store.Ref{Key: record.Key, Binding: b.ID}, Result{State: store.State{Instance: gone}, Change: Deleted})
 	}
 	return nil
