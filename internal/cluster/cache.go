@@ -5,18 +5,28 @@ import (
 	"errors"
 	"runtime/debug"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Get returns an object from the cache, or nil if it or its CRD doesn't exist.
-func (c *Cluster) Get(ctx context.Context, k *Kind, key client.ObjectKey) (*unstructured.Unstructured, error) {
-	object := k.New()
-	if err := c.Cache.Get(ctx, key, object); err != nil {
-		return nil, IgnoreAbsent(err)
+// Get returns a manifest or a Dependency from the cache, or nil if it or its CRD doesn't exist.
+func (c *Cluster) Get(ctx context.Context, k *Kind, key client.ObjectKey) (*Object, error) {
+	return get(ctx, c, key, k.cached().(*Object))
+}
+
+// GetUnstructured is Get for the kinds of a gateway, which the cache holds whole.
+func (c *Cluster) GetUnstructured(ctx context.Context, k *Kind, key client.ObjectKey) (*unstructured.Unstructured, error) {
+	return get(ctx, c, key, k.New())
+}
+
+func get[T client.Object](ctx context.Context, c *Cluster, key client.ObjectKey, into T) (none T, _ error) {
+	if err := c.Cache.Get(ctx, key, into); err != nil {
+		return none, IgnoreAbsent(err)
 	}
-	return object, nil
+	return into, nil
 }
 
 // IgnoreAbsent drops the cache's error for an object, or a CRD, that doesn't exist.
@@ -28,13 +38,19 @@ func IgnoreAbsent(err error) error {
 }
 
 // List returns objects from the cache, and none of a kind that isn't Cached.
-func (c *Cluster) List(ctx context.Context, k *Kind, options ...client.ListOption) ([]unstructured.Unstructured, error) {
+func (c *Cluster) List(ctx context.Context, k *Kind, options ...client.ListOption) (all []client.Object, _ error) {
 	if c.State(k) != Cached {
 		return nil, nil
 	}
 	list := k.newList()
-	err := c.Cache.List(ctx, list, options...)
-	return list.Items, err
+	if err := c.Cache.List(ctx, list, options...); err != nil {
+		return nil, err
+	}
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		all = append(all, item.(client.Object))
+		return nil
+	})
+	return all, err
 }
 
 // A Change is to one object. Old is nil for one that was made, and New for one

@@ -7,18 +7,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/kubernetes/scheme"
 	eventsv1 "k8s.io/client-go/kubernetes/typed/events/v1"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -44,6 +49,10 @@ type Cluster struct {
 
 	broadcaster events.EventBroadcaster
 	shares      shares
+	types       *runtime.Scheme // the cache's
+	// asJSON lists and watches the kinds that become Objects. The cache's own client
+	// would ask for Services in protobuf.
+	asJSON map[*Kind]*toolscache.ListWatch
 
 	mu          sync.RWMutex
 	states      map[*Kind]State
@@ -88,8 +97,17 @@ func New(config *rest.Config, namespace, caConfigMap string, log *slog.Logger) (
 	if c.Client, err = client.New(config, client.Options{HTTPClient: httpClient, Scheme: types, Mapper: mapper()}); err != nil {
 		return nil, err
 	}
+	c.types, c.asJSON = cachedTypes(), map[*Kind]*toolscache.ListWatch{}
+	codecs := serializer.NewCodecFactory(c.types)
+	for _, k := range append(slices.Clip(Manifests), Dependency) {
+		api, err := apiutil.RESTClientForGVK(k.GroupVersionKind, true, false, config, codecs, httpClient)
+		if err != nil {
+			return nil, err
+		}
+		c.asJSON[k] = toolscache.NewFilteredListWatchFromClient(api, k.plural, "", func(*metav1.ListOptions) {})
+	}
 	if c.Cache, err = cache.New(config, cache.Options{
-		HTTPClient: httpClient, Scheme: types, Mapper: c.Client.RESTMapper(), NewInformer: c.newInformer,
+		HTTPClient: httpClient, Scheme: c.types, Mapper: c.Client.RESTMapper(), NewInformer: c.newInformer,
 		ByObject:                    cachedParts(client.ObjectKey{Namespace: namespace, Name: caConfigMap}),
 		ReaderFailOnMissingInformer: true, DefaultUnsafeDisableDeepCopy: new(true),
 	}); err != nil {

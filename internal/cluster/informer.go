@@ -26,8 +26,11 @@ const (
 // away. Left to itself, it would back off to a minute, and a change to a policy
 // must not wait that long after the server is back.
 func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	gvk, _ := apiutil.GVKForObject(example, c.Client.Scheme()) // the cache has just done the same
+	gvk, _ := apiutil.GVKForObject(example, c.types) // the cache has just done the same
 	k, from := kindOf(gvk), toolscache.ToListerWatcherWithContext(api)
+	if k.isCompacted() {
+		from = c.asJSON[k]
+	}
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// With a resource version, the API server would send all objects at once.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -88,19 +89,23 @@ func (k *Kind) builtIn() bool {
 	return k == definitions || k == NetworkPolicy || !strings.Contains(k.Group, ".")
 }
 
-// New returns an empty object of the kind. It is unstructured, since a Go type
-// would drop a misspelt field, and other projects' types need other libraries.
+// New returns an empty object of the kind. It is unstructured, since other projects'
+// types need other libraries.
 func (k *Kind) New() *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(k.GroupVersionKind)
 	return object
 }
 
-func (k *Kind) newList() *unstructured.UnstructuredList {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(k.GroupVersion().WithKind(k.Kind + "List"))
+func (k *Kind) newList() (list client.ObjectList) {
+	if list = new(unstructured.UnstructuredList); k.isCompacted() {
+		list = &objectList{}
+	}
+	list.GetObjectKind().SetGroupVersionKind(k.listKind())
 	return list
 }
+
+func (k *Kind) listKind() schema.GroupVersionKind { return k.GroupVersion().WithKind(k.Kind + "List") }
 
 func (k *Kind) selector() labels.Selector {
 	selector, _ := labels.Parse(k.label) // a constant

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/internal/source"
@@ -21,8 +21,7 @@ const settle = 100 * time.Millisecond
 func (c *Cluster) ListManifests(ctx context.Context) ([]*source.Object, error) {
 	var objects []*source.Object
 	for _, k := range Manifests {
-		list := k.newList()
-		err := c.Client.List(ctx, list, client.MatchingLabelsSelector{Selector: k.selector()})
+		list, err := c.asJSON[k].ListWithContext(ctx, metav1.ListOptions{LabelSelector: k.label})
 		if apierrors.IsNotFound(err) {
 			if !k.required() {
 				continue
@@ -32,22 +31,18 @@ func (c *Cluster) ListManifests(ctx context.Context) ([]*source.Object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("listing %s: %w", k, err)
 		}
-		for i := range list.Items {
-			manifest, err := k.compact(&list.Items[i])
-			if err != nil {
-				return nil, err
-			}
+		for _, manifest := range list.(*objectList).Items {
+			k.Compact(manifest)
 			objects = append(objects, parse(manifest))
 		}
 	}
 	return objects, nil
 }
 
-func parse(manifest *unstructured.Unstructured) *source.Object {
+func parse(o *Object) *source.Object {
 	return source.NewObject(source.Meta{
-		Kind: manifest.GetKind(), Namespace: manifest.GetNamespace(), Name: manifest.GetName(),
-		UID: string(manifest.GetUID()), Generation: manifest.GetGeneration(), Created: manifest.GetCreationTimestamp().Time,
-	}, Text(manifest))
+		Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, UID: string(o.UID), Generation: o.Generation, Created: o.CreationTimestamp.Time,
+	}, o.Text)
 }
 
 // WatchManifests gives load all the Manifests in the cache: first when every
@@ -57,7 +52,7 @@ func (c *Cluster) WatchManifests(ctx context.Context, load func([]*source.Object
 	edited := func(change Change) bool { return versionOf(change.Old) != versionOf(change.New) }
 	return c.OnChange(ctx, "manifests", Manifests, edited, func(ctx context.Context) (time.Duration, error) {
 		time.Sleep(settle)
-		next, err := loaded.next(func(k *Kind) ([]unstructured.Unstructured, State, error) {
+		next, err := loaded.next(func(k *Kind) ([]client.Object, State, error) {
 			before := c.State(k)
 			objects, err := c.List(ctx, k)
 			if c.State(k) != before {
@@ -77,10 +72,10 @@ func (c *Cluster) WatchManifests(ctx context.Context, load func([]*source.Object
 	})
 }
 
-// versionOf is "" for what is no manifest.
+// versionOf is "" for nil, and for a Service without our label.
 func versionOf(object client.Object) string {
-	if manifest, ok := object.(*unstructured.Unstructured); ok && Text(manifest) != "" {
-		return string(manifest.GetUID()) + Text(manifest)
+	if manifest, ok := object.(*Object); ok && manifest.Text != "" {
+		return string(manifest.UID) + manifest.Text
 	}
 	return ""
 }
@@ -95,7 +90,7 @@ type parsed struct {
 
 // next returns the current objects, and parses only what has changed. It returns nil
 // if nothing has, or if a kind is not known: that is not the same as empty.
-func (s manifestSet) next(list func(*Kind) ([]unstructured.Unstructured, State, error)) (manifestSet, error) {
+func (s manifestSet) next(list func(*Kind) ([]client.Object, State, error)) (manifestSet, error) {
 	next, changed := manifestSet{}, false
 	for _, k := range Manifests {
 		objects, state, err := list(k)
@@ -107,14 +102,14 @@ func (s manifestSet) next(list func(*Kind) ([]unstructured.Unstructured, State, 
 			continue
 		}
 		next[k] = make(map[string]parsed, len(objects))
-		for i := range objects {
-			uid, text := string(objects[i].GetUID()), Text(&objects[i])
+		for _, o := range objects {
+			uid, text := string(o.GetUID()), o.(*Object).Text
 			if text == "" {
 				continue
 			}
 			known := s[k][uid]
 			if known.text != text {
-				known, changed = parsed{text, parse(&objects[i])}, true
+				known, changed = parsed{text, parse(o.(*Object))}, true
 			}
 			next[k][uid] = known
 		}

@@ -7,6 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -28,10 +29,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func compacted(t *testing.T, k *Kind, whole *unstructured.Unstructured) *unstructured.Unstructured {
+func compacted(t *testing.T, k *Kind, whole *unstructured.Unstructured) *Object {
 	t.Helper()
-	item, err := k.compact(whole)
-	must(t, err)
+	item := &Object{}
+	must(t, item.UnmarshalJSON(encode(whole)))
+	k.Compact(item)
 	return item
 }
 
@@ -39,12 +41,12 @@ func compacted(t *testing.T, k *Kind, whole *unstructured.Unstructured) *unstruc
 // objects, and the others are empty.
 func after(t *testing.T, s manifestSet, kind *Kind, state State, objects ...string) manifestSet {
 	t.Helper()
-	next, err := s.next(func(k *Kind) (list []unstructured.Unstructured, _ State, _ error) {
+	next, err := s.next(func(k *Kind) (list []client.Object, _ State, _ error) {
 		if k != kind {
 			return nil, Cached, nil
 		}
 		for _, text := range objects {
-			list = append(list, *compacted(t, k, object(t, text)))
+			list = append(list, compacted(t, k, object(t, text)))
 		}
 		return list, state, nil
 	})
@@ -110,7 +112,7 @@ func TestUnconfirmedDeleteDropsNothing(t *testing.T) {
 
 func TestTenantCannotSupplyTheText(t *testing.T) {
 	kept := compacted(t, App, object(t, `{kind: App, metadata: {name: rbac}, manifest: forged}`))
-	if text := Text(kept); !strings.Contains(text, `"manifest":"forged"`) {
+	if text := kept.Text; !strings.Contains(text, `"manifest":"forged"`) {
 		t.Errorf("the reader would get %s", text)
 	}
 }
@@ -135,7 +137,7 @@ func TestAnyTextSurvivesTheReader(t *testing.T) {
 	const text = "a\x00\x7f\u0085\u009f\u2028\ufeff\uffff <😀> \\ \" b"
 	u := object(t, `{kind: App, metadata: {name: rbac, namespace: core}}`)
 	must(t, unstructured.SetNestedField(u.Object, text, "spec", "description"))
-	read := []byte(Text(compacted(t, App, u)))
+	read := compacted(t, App, u).Text
 	var set manifest.Set
 	set.ReadObject("", read)
 	if set.Errors != nil || len(set.Apps) != 1 {

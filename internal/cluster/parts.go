@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -31,7 +32,29 @@ func (k *Kind) cached() client.Object {
 		object.SetGroupVersionKind(k.GroupVersionKind)
 		return object
 	}
+	if k.isCompacted() {
+		object := &Object{}
+		object.SetGroupVersionKind(k.GroupVersionKind)
+		return object
+	}
 	return k.New()
+}
+
+// cachedTypes is the cache's scheme. It differs from the client's, where App and
+// Service have Go types of their own.
+func cachedTypes() *runtime.Scheme {
+	types := runtime.NewScheme()
+	for _, k := range slices.Concat(Manifests, others) {
+		metav1.AddToGroupVersion(types, k.GroupVersion())
+		if k.isCompacted() {
+			types.AddKnownTypeWithName(k.GroupVersionKind, &Object{})
+			types.AddKnownTypeWithName(k.listKind(), &objectList{})
+		} else if list, err := scheme.Scheme.New(k.listKind()); err == nil {
+			object, _ := scheme.Scheme.New(k.GroupVersionKind)
+			types.AddKnownTypes(k.GroupVersion(), object, list)
+		}
+	}
+	return types
 }
 
 // cachedParts says which objects of a kind the cache holds.
@@ -48,8 +71,8 @@ func cachedParts(caConfigMap client.ObjectKey) map[client.Object]cache.ByObject 
 
 func (k *Kind) isCompacted() bool { return k == Dependency || slices.Contains(Manifests, k) }
 
-// trim returns as much of an object as the cache holds.
-func (k *Kind) trim(object client.Object) (client.Object, error) {
+// trim drops the parts of an object that the cache does not hold.
+func (k *Kind) trim(object client.Object) {
 	object.SetManagedFields(nil)
 	switch o := object.(type) {
 	case *metav1.PartialObjectMetadata:
@@ -60,12 +83,9 @@ func (k *Kind) trim(object client.Object) (client.Object, error) {
 		trimPod(o)
 	case *corev1.Namespace:
 		trimNamespace(o)
-	case *unstructured.Unstructured:
-		if k.isCompacted() {
-			return k.compact(o)
-		}
+	case *Object:
+		k.Compact(o)
 	}
-	return object, nil
 }
 
 // The cache's indexes.

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"encoding/json"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -77,44 +76,37 @@ func (s *shares) reset(k *Kind) {
 	s.sizes[k] = map[client.ObjectKey]int{}
 }
 
-func (k *Kind) weigh(trimmed client.Object) int {
-	text, _ := json.Marshal(trimmed) // it came as JSON
-	if _, isMaps := trimmed.(*unstructured.Unstructured); isMaps && !k.isCompacted() {
-		return objectBytes + 10*len(text)
+func weigh(trimmed client.Object) int {
+	size := len(encode(trimmed))
+	if _, isMaps := trimmed.(*unstructured.Unstructured); isMaps {
+		size *= 10
 	}
-	return objectBytes + len(text)
+	return objectBytes + size
 }
 
-// admit returns what the cache may hold of an object, or nil.
-func (c *Cluster) admit(k *Kind, event watch.EventType, whole runtime.Object) runtime.Object {
-	key := client.ObjectKeyFromObject(whole.(client.Object))
-	object, err := k.trim(whole.(client.Object))
-	if err != nil {
-		c.Log.Error("an object cannot be read", "kind", k.Kind, "object", key.String(), "error", err)
-		return nil
-	}
+// admit trims an object, and reports whether the cache may hold it.
+func (c *Cluster) admit(k *Kind, event watch.EventType, object client.Object) bool {
+	k.trim(object)
+	key := client.ObjectKeyFromObject(object)
 	if key.Namespace == "" || key.Namespace == c.Namespace || names.MatchAny(c.Publishers, key.Namespace) {
-		return object
+		return true
 	}
 	size := 0
 	if event != watch.Deleted {
-		size = k.weigh(object)
+		size = weigh(object)
 	}
 	fits, report := c.shares.set(k, key, size)
 	if report {
 		c.Log.Error("a namespace's objects are over their limit, so new ones and those that grow are not seen",
 			"namespace", key.Namespace, "limit_bytes", c.shares.limit, "kind", k.Kind, "name", key.Name)
 	}
-	if !fits {
-		return nil
-	}
-	return object
+	return fits
 }
 
 func (c *Cluster) filterList(k *Kind, list runtime.Object) error {
 	var kept []runtime.Object
-	err := meta.EachListItem(list, func(whole runtime.Object) error {
-		if object := c.admit(k, watch.Added, whole); object != nil {
+	err := meta.EachListItem(list, func(object runtime.Object) error {
+		if c.admit(k, watch.Added, object.(client.Object)) {
 			kept = append(kept, object)
 		}
 		return nil
@@ -136,10 +128,8 @@ func (c *Cluster) filterWatch(k *Kind, from watch.Interface) watch.Interface {
 	go func() {
 		defer close(events)
 		for event := range from.ResultChan() {
-			if event.Type != watch.Bookmark && event.Type != watch.Error {
-				if event.Object = c.admit(k, event.Type, event.Object); event.Object == nil {
-					continue
-				}
+			if event.Type != watch.Bookmark && event.Type != watch.Error && !c.admit(k, event.Type, event.Object.(client.Object)) {
+				continue
 			}
 			select {
 			case events <- event:

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/cluster"
 )
 
 // MaxNote is the API server's limit for the text of an Event, in bytes.
@@ -37,11 +37,8 @@ func Clip(s string, bytes int) string {
 }
 
 // Conditions returns the conditions of these types in the status of one of our objects.
-func Conditions(object *unstructured.Unstructured, types ...string) []metav1.Condition {
-	var status v1.Status
-	fields, _ := object.Object["status"].(map[string]any)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status) // the API server has checked them
-	return slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return !slices.Contains(types, c.Type) })
+func Conditions(object *cluster.Object, types ...string) []metav1.Condition {
+	return slices.DeleteFunc(slices.Clone(object.Status.Conditions), func(c metav1.Condition) bool { return !slices.Contains(types, c.Type) })
 }
 
 // Merge returns the wanted conditions, with the times of those that have kept
@@ -57,7 +54,7 @@ func Merge(present, wanted []metav1.Condition) (merged []metav1.Condition, chang
 
 // ApplyStatus makes status the part of an object's that a field manager owns, and
 // leaves the parts of others. It conflicts if the object has changed since it was read.
-func (e *Env) ApplyStatus(ctx context.Context, object *unstructured.Unstructured, manager string, status any) error {
+func (e *Env) ApplyStatus(ctx context.Context, object *cluster.Object, manager string, status any) error {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(status)
 	if err != nil {
 		return err

@@ -175,7 +175,7 @@ func (e *Env) Keys(ctx context.Context, k *cluster.Kind, options ...client.ListO
 	objects, _ := e.List(ctx, k, options...) // it fails only as the kind's State changes, which adds all again
 	keys := make([]client.ObjectKey, len(objects))
 	for i := range objects {
-		keys[i] = client.ObjectKeyFromObject(&objects[i])
+		keys[i] = client.ObjectKeyFromObject(objects[i])
 	}
 	return keys
 }

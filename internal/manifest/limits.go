@@ -73,8 +73,8 @@ func (s Size) String() string {
 	return fmt.Sprintf("%d MiB of manifests, or %d fields that depbroker reads", s.Bytes>>20, s.Fields)
 }
 
-func (r *reader) addSize(data []byte) {
-	r.set.Size.Bytes += len(data) + r.budget.spent
+func (r *reader) addSize(bytes int) {
+	r.set.Size.Bytes += bytes + r.budget.spent
 	r.set.Size.Fields += r.fields + r.problems + min(r.warnings, MaxProblems)
 }
 

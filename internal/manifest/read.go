@@ -10,11 +10,8 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -113,7 +110,7 @@ var kinds = map[string]kind{
 // reports whether the file holds an object of any kind, or an error.
 func (s *Set) Read(file string, data []byte, params map[string]string) (hasContent bool) {
 	r := &reader{set: s, file: file, params: params}
-	defer r.addSize(data)
+	defer r.addSize(len(data))
 	text, err := toText(data)
 	if err != nil {
 		r.failf(err.line, "", "", "%v", err.err)
@@ -138,16 +135,12 @@ func (s *Set) Read(file string, data []byte, params map[string]string) (hasConte
 	return r.sawObject || r.problems > 0
 }
 
-// notYAML matches what a JSON string may hold unescaped, but YAML may not.
-var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
-
 // ReadObject adds one object from an API server or a peer, as JSON on one line. Its
 // problems name place, and no line.
-func (s *Set) ReadObject(place string, json []byte) {
+func (s *Set) ReadObject(place, json string) {
 	r := &reader{set: s, file: place, live: true}
-	json = notYAML.ReplaceAllFunc(json, func(c []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(c)[0]) })
-	r.readDocument(span{string(bytes.TrimSpace(json)), -1})
-	r.addSize(json)
+	r.readDocument(span{strings.TrimSpace(json), -1})
+	r.addSize(len(json))
 	if len(s.Apps)+len(s.Policies)+len(s.Environments)+len(s.Dependencies)+len(s.Peers)+len(s.Errors) == 0 {
 		r.failf(0, "", "kind", "is none that the broker reads")
 	}
@@ -296,9 +289,6 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 	object := strings.TrimSpace(printable(is.kind) + " " + printable(name))
 
 	k, known := kinds[is.kind]
-	if r.live && is.kind == "Service" {
-		k.read = readLabelledService
-	}
 	itemKind, isList := strings.CutSuffix(is.kind, "List")
 	r.sawObject = r.sawObject || is.kind != "" && !isList
 	ours := strings.Contains(strings.ToLower(groupOf(is.apiVersion)), "depbroker")

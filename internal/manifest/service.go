@@ -5,72 +5,43 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
-	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/isolation"
 )
 
 const coreAPIVersion = "v1"
 
-// A Service is what the broker needs of a Kubernetes Service.
+// A Service is what the broker needs of a Kubernetes Service in a file.
 type Service struct {
 	Name, Namespace string
-	Ports           []ServicePort // nil where they are not all known
-	Headless        bool
-	Selector        map[string]string
+	ServiceSpec     // its Ports are nil where they are not all known
 	Origin          catalog.Origin
 }
 
-// A ServicePort is one port that a Service exposes.
-type ServicePort struct {
-	Name        string  `json:"name"`
-	Port        v1.Port `json:"port"`
-	AppProtocol string  `json:"appProtocol"`
-	TargetPort  string  `json:"targetPort"` // a number, or the name of a container's port
-	Protocol    string  `json:"protocol"`
-}
-
-// isTCP is also true for a protocol that is left out, or is a Template's parameter with no value.
-func (p ServicePort) isTCP() bool { return p.Protocol != "UDP" && p.Protocol != "SCTP" }
-
-// headless is the clusterIP of a Service whose name leads straight to its pods,
-// with nothing between to turn port into targetPort.
-const headless = "None"
-
-// podPort gives the port that the pods listen on. Where only the pods know it,
-// by a name, it gives the Service's port and false.
-func (p ServicePort) podPort() (port int, known bool) {
-	target, err := strconv.Atoi(cmp.Or(p.TargetPort, "0"))
-	return cmp.Or(target, int(p.Port)), err == nil
-}
-
-// readService reports nothing. Most Services are no concern of the broker's, so
-// what cannot be read of one counts as unknown.
+// readService takes a labelled Service in the cluster for an app. It reports nothing
+// about one in a file: most are no concern of the broker's, so what cannot be read
+// of one counts as unknown.
 func readService(d *decoder, into *Set) {
-	meta, spec := decodeObject[struct {
-		ClusterIP string            `json:"clusterIP"`
-		Ports     []ServicePort     `json:"ports"`
-		Selector  map[string]string `json:"selector"`
-	}](d)
+	meta, spec := decodeObject[ServiceSpec](d)
+	if d.reader.live {
+		addServiceApp(d, meta, spec, into)
+		return
+	}
 	d.Findings = Findings{}
 	if d.failed("metadata.name") || d.failed("metadata.namespace") {
 		return
 	}
-	service := Service{Name: meta.Name, Namespace: meta.Namespace, Headless: spec.ClusterIP == headless, Origin: d.Origin}
-	if !d.failed("spec.selector") {
-		service.Selector = spec.Selector
+	if d.failed("spec.selector") {
+		spec.Selector = nil
 	}
-	known := len(spec.Ports) > 0
 	for i, p := range spec.Ports {
-		known = known && p.Port != 0 && !d.failed(fmt.Sprintf("spec.ports[%d].port", i))
+		if p.Port == 0 || d.failed(fmt.Sprintf("spec.ports[%d].port", i)) {
+			spec.Ports = nil
+		}
 	}
-	if known {
-		service.Ports = spec.Ports
-	}
-	into.Services = append(into.Services, service)
+	into.Services = append(into.Services, Service{meta.Name, meta.Namespace, spec, d.Origin})
 }
 
 // Services holds Services by namespace and name. A name may have several
@@ -90,18 +61,19 @@ func (s Services) of(app *catalog.App, d catalog.Deployment) []Service {
 	return s[isolation.Ref{Namespace: app.Namespace, Name: cmp.Or(d.Service, app.Name+"-"+d.Name)}]
 }
 
-// Find lays a Service's manifests over each other. It gives nil if there are none.
-func (s Services) Find(ref isolation.Ref) (found *isolation.Service) {
-	for _, service := range s[ref] {
+// Find gives a Service for isolation, or nil if it has no manifest.
+func (s Services) Find(ref isolation.Ref) *isolation.Service { return Overlay(s[ref]...) }
+
+// Overlay lays the manifests of one Service over each other.
+func Overlay(manifests ...Service) (found *isolation.Service) {
+	for _, service := range manifests {
 		if found == nil {
 			found = &isolation.Service{Selector: map[string]string{}, Targets: map[int]string{}}
 		}
-		found.Headless = found.Headless || service.Headless
+		found.Headless = found.Headless || service.Headless()
 		maps.Copy(found.Selector, service.Selector)
-		for _, p := range service.Ports {
-			if p.isTCP() {
-				found.Targets[int(p.Port)] = cmp.Or(p.TargetPort, strconv.Itoa(int(p.Port)))
-			}
+		for _, p := range service.Offers() {
+			found.Targets[p.Port] = p.Target
 		}
 	}
 	return found
@@ -150,15 +122,14 @@ func (s Services) CheckHeadless(app *catalog.App) (problems catalog.Problems) {
 			continue
 		}
 		for _, service := range s.of(app, d) {
-			for _, p := range service.Ports {
-				target, _ := p.podPort()
+			for _, p := range service.Offers() {
 				check := func(side string, used *catalog.Ports) {
-					if used != nil && slices.Contains([]int{used.Port, used.TLSPort, used.H2CPort, used.H2CTLSPort}, int(p.Port)) {
+					if used != nil && slices.Contains([]int{used.Port, used.TLSPort, used.H2CPort, used.H2CTLSPort}, p.Port) {
 						problems.Addf(app.Origin, fmt.Sprintf("spec.deployments[%d].%s", i, side),
-							"the Service is headless, so callers reach its pods, which listen on %d and not %d; use %[1]d here and as the Service's port (%[3]s)", target, p.Port, service.Origin)
+							"the Service is headless, so callers reach its pods, which listen on %d and not %d; use %[1]d here and as the Service's port (%[3]s)", p.Called, p.Port, service.Origin)
 					}
 				}
-				if service.Headless && p.isTCP() && target != int(p.Port) {
+				if p.Called != p.Port {
 					check("public", d.Public)
 					check("private", d.Private)
 				}
@@ -171,7 +142,7 @@ func (s Services) CheckHeadless(app *catalog.App) (problems catalog.Problems) {
 // exposedPorts gives nil if any of the manifests has ports that could not be read.
 func exposedPorts(manifests []Service) (ports []int) {
 	for _, service := range manifests {
-		if service.Ports == nil {
+		if len(service.Ports) == 0 {
 			return nil
 		}
 		for _, p := range service.Ports {

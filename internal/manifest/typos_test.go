@@ -103,7 +103,7 @@ func TestMistakeThatWouldPublishAnAppWarns(t *testing.T) {
 
 func TestFieldThatAnAPIServerKeptIsNoMistake(t *testing.T) {
 	var set Set
-	set.ReadObject("cluster", []byte(`{"apiVersion":"cloud.redhat.com/v1alpha1","kind":"ClowdApp","metadata":{"name":"a"},"spec":{"envNames":[]}}`))
+	set.ReadObject("cluster", `{"apiVersion":"cloud.redhat.com/v1alpha1","kind":"ClowdApp","metadata":{"name":"a"},"spec":{"envNames":[]}}`)
 	wantProblems(t, set.Apps[0].Warnings)
 }
 

@@ -44,7 +44,7 @@ func parse(place string, read func(*manifest.Set)) *manifest.Set {
 
 func (v *version) readInto(set *manifest.Set, params map[string]string) {
 	if v.Object != "" {
-		set.ReadObject(v.Place, []byte(v.Object))
+		set.ReadObject(v.Place, v.Object)
 	} else if err := unzip(v.Files, func(name string, data []byte) { set.Read(name, data, params) }); err != nil {
 		set.Errors.Addf(catalog.Origin{}, "", "reading a last good version from the store: %v", err)
 	}

@@ -40,9 +40,9 @@ type answers struct{ controller.Memory[*answer] }
 // outdated reads neither a manifest nor the store.
 func (all *answers) outdated(ctx context.Context, env *controller.Env, s *controller.Snapshot) (keys []client.ObjectKey) {
 	objects, _ := env.List(ctx, cluster.Dependency) // as in env.Keys
-	for i := range objects {
-		if a, found := all.Get(&objects[i]); !found || !a.holdsIn(s) {
-			keys = append(keys, client.ObjectKeyFromObject(&objects[i]))
+	for _, object := range objects {
+		if a, found := all.Get(object); !found || !a.holdsIn(s) {
+			keys = append(keys, client.ObjectKeyFromObject(object))
 		}
 	}
 	return keys

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -96,7 +95,7 @@ func hashOf(delivery store.Delivery) string {
 
 // WillChange reports whether a Dependency's Secret, whose values have a hash, is
 // yet to get a snapshot's.
-func WillChange(ctx context.Context, env *controller.Env, s *controller.Snapshot, object *unstructured.Unstructured, hash string) bool {
+func WillChange(ctx context.Context, env *controller.Env, s *controller.Snapshot, object *cluster.Object, hash string) bool {
 	d := read(object)
 	ready := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady)
 	if object.GetDeletionTimestamp() != nil || ready != nil && (ready.Reason == v1.ReasonInvalid || ready.Reason == v1.ReasonSecretNotOwned) {

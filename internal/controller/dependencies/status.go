@@ -12,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -32,7 +30,7 @@ const fieldManager = "depbroker-dependencies"
 // A dependency is one object, and the status that it is about to get.
 type dependency struct {
 	lifecycle.Declaration
-	object   *unstructured.Unstructured
+	object   *cluster.Object
 	problems catalog.Problems
 	merged   string // the Secret that its file is laid over
 
@@ -42,10 +40,10 @@ type dependency struct {
 	answer         *answer       // nil unless its Secret has all that it asks for
 }
 
-func read(object *unstructured.Unstructured) *dependency {
+func read(object *cluster.Object) *dependency {
 	d := &dependency{object: object, Declaration: lifecycle.Declaration{Namespace: object.GetNamespace(), Name: object.GetName(), UID: string(object.GetUID())}}
 	var set manifest.Set
-	set.ReadObject("", []byte(cluster.Text(object)))
+	set.ReadObject("", object.Text)
 	d.problems = set.Errors
 	for _, read := range set.Dependencies {
 		d.DependencySpec, d.problems = read.Spec, append(d.problems, read.Errors...)
@@ -58,8 +56,7 @@ func read(object *unstructured.Unstructured) *dependency {
 		}
 		d.Fault = strings.Join(lines, "\n")
 	}
-	fields, _ := object.Object["status"].(map[string]any)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &d.before) // the API server has checked them
+	d.before = object.Status
 	d.before.Conditions = controller.Conditions(object, v1.ConditionReady, v1.ConditionPodsCurrent)
 	d.status = d.before
 	d.status.Pods, d.status.Conditions = "", nil
@@ -173,7 +170,7 @@ const cachePatience = time.Second
 
 // cacheLags reports whether the cache has yet to see the last report. The news of a
 // Secret often comes first, and a look then would cost three requests and end in a conflict.
-func (b *binder) cacheLags(object *unstructured.Unstructured) bool {
+func (b *binder) cacheLags(object *cluster.Object) bool {
 	last, _ := b.reported.Get(object)
 	if last.over == object.GetResourceVersion() && time.Since(last.at) < cachePatience {
 		return true

@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,14 +15,16 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/manifest"
 )
 
 // onlyServices is a cache with every Service, and no NetworkPolicy.
 type onlyServices struct{ cache.Cache }
 
 func (onlyServices) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	if service, ok := into.(*unstructured.Unstructured); ok {
-		return unstructured.SetNestedField(service.Object, key.Name, "spec", "selector", "app")
+	if service, ok := into.(*cluster.Object); ok {
+		service.Service = &manifest.ServiceSpec{Selector: map[string]string{"app": key.Name}}
+		return nil
 	}
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }

@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -25,7 +24,7 @@ type Use struct {
 	cluster.Use
 	controller.Stamp
 	// Dependency owns the Secret. It is nil for one of service-catalog's.
-	Dependency *unstructured.Unstructured
+	Dependency *cluster.Object
 	Restart    bool // as that Dependency asks
 }
 
@@ -68,9 +67,9 @@ func DependencyOf(secret client.Object) (key client.ObjectKey) {
 	return key
 }
 
-func asksForRestart(object *unstructured.Unstructured) bool {
+func asksForRestart(object *cluster.Object) bool {
 	var d v1.Dependency
-	_ = json.Unmarshal([]byte(cluster.Text(object)), &d) // its own controller reports an error
+	_ = json.Unmarshal([]byte(object.Text), &d) // its own controller reports an error
 	return d.Spec.Restart
 }
 

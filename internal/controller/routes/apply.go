@@ -80,10 +80,10 @@ func (a *applier) mayHave(k *cluster.Kind, o owner, live *unstructured.Unstructu
 		return true
 	}
 	other := metav1.GetControllerOf(live)
-	if other != nil && (other.APIVersion == v1.APIVersion || live.GetLabels()[cluster.ManagedLabel] != "") && (other.Kind != o.GetKind() || other.Name != o.GetName()) {
-		p.fail("Conflict", fmt.Sprintf("the %s %s already has the %s %s, a name that this %s needs too; rename one of the two apps", other.Kind, other.Name, k.Kind, name, o.GetKind()))
+	if other != nil && (other.APIVersion == v1.APIVersion || live.GetLabels()[cluster.ManagedLabel] != "") && (other.Kind != o.Kind || other.Name != o.GetName()) {
+		p.fail("Conflict", fmt.Sprintf("the %s %s already has the %s %s, a name that this %s needs too; rename one of the two apps", other.Kind, other.Name, k.Kind, name, o.Kind))
 	} else {
-		p.fail("NotOwned", fmt.Sprintf("the %s %s exists, and this %s does not own it; delete it to let depbroker make its own", k.Kind, name, o.GetKind()))
+		p.fail("NotOwned", fmt.Sprintf("the %s %s exists, and this %s does not own it; delete it to let depbroker make its own", k.Kind, name, o.Kind))
 	}
 	return false
 }
@@ -92,7 +92,7 @@ func (a *applier) mayHave(k *cluster.Kind, o owner, live *unstructured.Unstructu
 // unless the object is as the cache has it.
 func (a *applier) apply(ctx context.Context, k *cluster.Kind, o owner, wanted metav1.Object, p *plan) (done bool, _ error) {
 	name := wanted.GetName()
-	live, err := a.Get(ctx, k, client.ObjectKey{Namespace: o.GetNamespace(), Name: name})
+	live, err := a.GetUnstructured(ctx, k, client.ObjectKey{Namespace: o.GetNamespace(), Name: name})
 	if err != nil || !a.mayHave(k, o, live, name, p) {
 		return false, err
 	}
@@ -124,7 +124,7 @@ func (a *applier) apply(ctx context.Context, k *cluster.Kind, o owner, wanted me
 }
 
 func (a *applier) remove(ctx context.Context, k *cluster.Kind, o owner, suffix string) error {
-	live, err := a.Get(ctx, k, o.key(suffix))
+	live, err := a.GetUnstructured(ctx, k, o.key(suffix))
 	if !o.owns(live) || live.GetDeletionTimestamp() != nil {
 		return err
 	}

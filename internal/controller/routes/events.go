@@ -26,7 +26,7 @@ func (a *applier) warn(o owner, conditions []metav1.Condition, before, now sentE
 		e := event{o.GetUID(), c.Reason, controller.Clip(c.Message, controller.MaxNote)}
 		if now[e] = before[e]; time.Since(now[e]) >= controller.RepeatEvents {
 			now[e] = time.Now()
-			a.Warn(o.Unstructured, e.reason, "ApplyRoutes", e.note)
+			a.Warn(o.Object, e.reason, "ApplyRoutes", e.note)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (a *applier) outranked(ctx context.Context, o owner, outcome source.Outcome
 	app := outcome.App
 	if app == nil {
 		own, err := a.appliedClaims(ctx, outcome.Meta)
-		if _, routing := written(o.Unstructured); routing != nil {
+		if _, routing := written(o.Object); routing != nil {
 			asked := claim{namespace: outcome.Namespace, hostname: names.Host(routing.Hostname)}
 			if own == nil { // the typo may be in its routes, so they count only while none is applied
 				asked.matches = writtenMatches(routing)
@@ -94,7 +94,7 @@ func (a *applier) appliedClaims(ctx context.Context, app source.Meta) (all []cla
 		app.Name, _ = written(service)
 	}
 	for _, suffix := range []string{render.RouteSuffix, render.PublicRouteSuffix} {
-		live, err := a.Get(ctx, cluster.HTTPRoute, client.ObjectKey{Namespace: app.Namespace, Name: app.Name + suffix})
+		live, err := a.GetUnstructured(ctx, cluster.HTTPRoute, client.ObjectKey{Namespace: app.Namespace, Name: app.Name + suffix})
 		if err != nil {
 			return nil, err
 		}

@@ -17,11 +17,11 @@ import (
 
 // An owner is an App, a ClowdApp or a Service that has or wants an app's gateway objects.
 type owner struct {
-	*unstructured.Unstructured
+	*cluster.Object
 	app string // which they are named for; a Service has it in its label
 }
 
-func (o owner) isApp() bool { return o.GetKind() == cluster.App.Kind }
+func (o owner) isApp() bool { return o.Kind == cluster.App.Kind }
 
 func (o owner) key(suffix string) client.ObjectKey {
 	return client.ObjectKey{Namespace: o.GetNamespace(), Name: o.app + suffix}
@@ -62,7 +62,7 @@ func servicesOf(outcomes map[string]source.Outcome) map[client.ObjectKey][]strin
 func (a *applier) owners(ctx context.Context, app client.ObjectKey) (all []owner, err error) {
 	services := slices.Clone(a.services[app])
 	for _, made := range gatewayObjects {
-		live, err := a.Get(ctx, made.kind, client.ObjectKey{Namespace: app.Namespace, Name: app.Name + made.suffix})
+		live, err := a.GetUnstructured(ctx, made.kind, client.ObjectKey{Namespace: app.Namespace, Name: app.Name + made.suffix})
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func (a *applier) owners(ctx context.Context, app client.ObjectKey) (all []owner
 		}
 	}
 	add := func(k *cluster.Kind, name string) {
-		var object *unstructured.Unstructured
+		var object *cluster.Object
 		if err == nil {
 			object, err = a.Get(ctx, k, client.ObjectKey{Namespace: app.Namespace, Name: name})
 		}
@@ -92,13 +92,13 @@ func (a *applier) owners(ctx context.Context, app client.ObjectKey) (all []owner
 }
 
 // written reads what it can of an owner, which may have errors.
-func written(object *unstructured.Unstructured) (app string, _ *v1.Routing) {
+func written(object *cluster.Object) (app string, _ *v1.Routing) {
 	var read v1.App
-	_ = json.Unmarshal([]byte(cluster.Text(object)), &read) // a field of the wrong type is skipped
-	if app = object.GetName(); object.GetKind() == cluster.Service.Kind {
+	_ = json.Unmarshal([]byte(object.Text), &read) // a field of the wrong type is skipped
+	if app = object.GetName(); object.Kind == cluster.Service.Kind {
 		app = read.Labels[manifest.AppLabel]
 	}
-	if object.GetKind() == cluster.App.Kind {
+	if object.Kind == cluster.App.Kind {
 		return app, read.Spec.Routing
 	}
 	hostname, routed := read.Annotations[manifest.HostnameAnnotation]

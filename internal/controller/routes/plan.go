@@ -24,7 +24,7 @@ const (
 const reasonApplied = "Applied"
 
 func ours(o owner) []metav1.Condition {
-	return controller.Conditions(o.Unstructured, routesApplied, policyRequired)
+	return controller.Conditions(o.Object, routesApplied, policyRequired)
 }
 
 // A plan says what becomes of one owner's objects and conditions.
@@ -59,8 +59,8 @@ func makePlan(o owner, outcome source.Outcome, others peers.Set, parent render.P
 	if app.Routing == nil || app.Remote != nil || app.Name != o.app {
 		return p
 	}
-	if o.GetKind() == cluster.Service.Kind && o.GetName() != app.Routing.Deployment {
-		if _, routing := written(o.Unstructured); routing != nil && outcome.State == source.Current {
+	if o.Kind == cluster.Service.Kind && o.GetName() != app.Routing.Deployment {
+		if _, routing := written(o.Object); routing != nil && outcome.State == source.Current {
 			p.fail("Conflict", "an app's routes lead to one Service, and the older "+app.Routing.Deployment+" has a hostname too; remove one of the two")
 		}
 		return p
@@ -103,11 +103,11 @@ func planWithoutApp(o owner, outcome source.Outcome, outranked bool) (p plan) {
 	if outcome.State == source.Skipped {
 		return p
 	}
-	_, routing := written(o.Unstructured)
+	_, routing := written(o.Object)
 	routed := routing != nil
 	if outranked || outcome.Conflict {
 		if routed {
-			p.fail("Conflict", fmt.Sprintf("another app has this %s's name, hostname or route, so it has no routes", o.GetKind()))
+			p.fail("Conflict", fmt.Sprintf("another app has this %s's name, hostname or route, so it has no routes", o.Kind))
 		}
 		return p
 	}

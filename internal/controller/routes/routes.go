@@ -129,7 +129,7 @@ func (a *applier) reconcile(ctx context.Context, s *controller.Snapshot, app cli
 
 func (a *applier) reconcileOwner(ctx context.Context, s *controller.Snapshot, o owner, sent sentEvents) error {
 	outcome, loaded := s.Outcomes[string(o.GetUID())]
-	if cluster.Text(o.Unstructured) == "" { // a Service without our label
+	if o.Text == "" { // a Service without our label
 		return a.carryOut(ctx, o, &plan{})
 	}
 	if !loaded {
@@ -146,7 +146,7 @@ func (a *applier) reconcileOwner(ctx context.Context, s *controller.Snapshot, o 
 	if !o.isApp() {
 		a.warn(o, p.conditions, a.sent[o.key("")], sent)
 	} else if conditions, changed := controller.Merge(ours(o), p.conditions); changed {
-		err = errors.Join(err, a.ApplyStatus(ctx, o.Unstructured, fieldManager, &v1.Status{Conditions: conditions}))
+		err = errors.Join(err, a.ApplyStatus(ctx, o.Object, fieldManager, &v1.Status{Conditions: conditions}))
 	}
 	return err
 }

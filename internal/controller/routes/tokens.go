@@ -16,9 +16,9 @@ import (
 // guard applies p's SecurityPolicy, and takes the routes out of p unless that is in
 // place. The public route goes too, or its prefixes would get the other's requests.
 func (a *applier) guard(ctx context.Context, o owner, p *plan) error {
-	route, err := a.Get(ctx, cluster.HTTPRoute, o.key(render.RouteSuffix))
-	public, publicErr := a.Get(ctx, cluster.HTTPRoute, o.key(render.PublicRouteSuffix))
-	live, policyErr := a.Get(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
+	route, err := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.RouteSuffix))
+	public, publicErr := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.PublicRouteSuffix))
+	live, policyErr := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
 	if err = errors.Join(err, publicErr, policyErr); err != nil {
 		p.closeRoutes()
 		return err
@@ -27,7 +27,7 @@ func (a *applier) guard(ctx context.Context, o owner, p *plan) error {
 	switch wanted := p.apply.Tokens; {
 	case wanted == nil: // it has no good version, so the policy stays as it is
 		if !guarded {
-			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, so its SecurityPolicy can't be made, and it has no routes", o.GetKind()))
+			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, so its SecurityPolicy can't be made, and it has no routes", o.Kind))
 		}
 	case !guarded && !a.mayHave(cluster.HTTPRoute, o, route, o.app+render.RouteSuffix, p):
 		// A policy names its route, and would apply to another's of that name.
@@ -57,7 +57,7 @@ func (o owner) deleteAfter(wanted metav1.Object, first *unstructured.Unstructure
 // unguard deletes a SecurityPolicy that is no longer wanted, once its route is gone or
 // is as the app now wants it.
 func (a *applier) unguard(ctx context.Context, o owner, routeApplied bool) error {
-	live, err := a.Get(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
+	live, err := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
 	if !o.owns(live) {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/internal/cluster"
@@ -33,9 +34,9 @@ func Controller() controller.Controller {
 
 func bindingsOf(ctx context.Context, env *controller.Env, instance cluster.Change) (keys []client.ObjectKey) {
 	bindings, _ := env.List(ctx, cluster.ServiceBinding, client.InNamespace(instance.Object().GetNamespace())) // as in env.Keys
-	for i := range bindings {
-		if instanceName(&bindings[i]) == instance.Object().GetName() {
-			keys = append(keys, client.ObjectKeyFromObject(&bindings[i]))
+	for _, binding := range bindings {
+		if instanceName(binding.(*unstructured.Unstructured)) == instance.Object().GetName() {
+			keys = append(keys, client.ObjectKeyFromObject(binding))
 		}
 	}
 	return keys

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/source"
 )
@@ -38,7 +38,7 @@ func notesOf(s *controller.Snapshot, outcome source.Outcome) (notes []note) {
 
 func (w *eventWriter) forget(key client.ObjectKey) { w.sent.Forget(key) }
 
-func (w *eventWriter) write(_ context.Context, object *unstructured.Unstructured, r report) (time.Duration, error) {
+func (w *eventWriter) write(_ context.Context, object *cluster.Object, r report) (time.Duration, error) {
 	if r.notes == nil {
 		w.forget(client.ObjectKeyFromObject(object))
 		return 0, nil

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,7 +27,7 @@ func (r report) equal(other report) bool {
 
 // A writer writes a report to the API server, and returns how soon to do so again, or 0.
 type writer interface {
-	write(context.Context, *unstructured.Unstructured, report) (time.Duration, error)
+	write(context.Context, *cluster.Object, report) (time.Duration, error)
 	forget(client.ObjectKey)
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -55,7 +54,7 @@ type conditionWriter struct {
 
 func (w *conditionWriter) forget(key client.ObjectKey) { w.written.Forget(key) }
 
-func (w *conditionWriter) write(ctx context.Context, object *unstructured.Unstructured, r report) (time.Duration, error) {
+func (w *conditionWriter) write(ctx context.Context, object *cluster.Object, r report) (time.Duration, error) {
 	present, found := w.written.Get(object)
 	if !found {
 		present = controller.Conditions(object, v1.ConditionReady, v1.ConditionCAMissing, v1.ConditionServiceMissing, v1.ConditionDependenciesMissing)

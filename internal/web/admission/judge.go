@@ -1,12 +1,10 @@
 package admission
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/cluster"
@@ -29,7 +27,7 @@ func (h *Webhook) judge(request *admissionv1.AdmissionRequest) (found manifest.F
 	found = check(text, request.Namespace)
 	// An object that got in while the broker was away must not hold up a change
 	// that the reader doesn't see, such as the removal of a finalizer.
-	if old, err := textOf(kinds[i], request.OldObject.Raw); err == nil && bytes.Equal(old, text) {
+	if old, err := textOf(kinds[i], request.OldObject.Raw); err == nil && old == text {
 		found.Warnings, found.Errors = append(found.Errors, found.Warnings...), nil
 	}
 	if kinds[i] == cluster.Dependency && !h.dependencies {
@@ -39,15 +37,16 @@ func (h *Webhook) judge(request *admissionv1.AdmissionRequest) (found manifest.F
 }
 
 // textOf gives what the broker would read of an object, once it was stored.
-func textOf(k *cluster.Kind, raw []byte) ([]byte, error) {
-	var object unstructured.Unstructured
+func textOf(k *cluster.Kind, raw []byte) (string, error) {
+	var object cluster.Object
 	if err := object.UnmarshalJSON(raw); err != nil {
-		return nil, fmt.Errorf("the request's object is no %s", k.Kind)
+		return "", fmt.Errorf("the request's object is no %s", k.Kind)
 	}
-	return k.Readable(&object)
+	k.Compact(&object)
+	return object.Text, nil
 }
 
-func check(text []byte, namespace string) manifest.Findings {
+func check(text, namespace string) manifest.Findings {
 	var set manifest.Set
 	set.ReadObject("", text)
 	found := set.Findings
