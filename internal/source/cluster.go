@@ -63,7 +63,7 @@ func (l *load) clusterPolicies(objects []*Object) (policies []filters.Policy) {
 			standIn = p.StandIn()
 			l.Warnings = append(l.Warnings, p.Warnings...)
 		}
-		if good := l.currentOrLastGood(o); good != nil {
+		if good := l.inService(o); good != nil {
 			policies = append(policies, good.Policies[0].Spec)
 		} else {
 			policies = append(policies, standIn)
@@ -92,7 +92,7 @@ func (l *load) clusterEnvironment(objects []*Object) {
 			}})
 		default:
 			served = &origin
-			chosen := cmp.Or(l.currentOrLastGood(o), &manifest.Set{})
+			chosen := cmp.Or(l.inService(o), &manifest.Set{})
 			var found manifest.Findings
 			l.env, found = chosen.Environment(o.Name)
 			l.env.Unreadable = chosen.Environments == nil

@@ -98,7 +98,7 @@ func (l *load) holdBackLosers(units []*unit, entries []entry, problems catalog.P
 		for _, e := range append([]entry{first}, first.siblings...) {
 			switch {
 			case e.unit == nil:
-			case e.unit.held:
+			case e.unit.held():
 				e.unit.dropped[e.offered] = true
 				losers[e.unit] = nil
 			default:
@@ -111,7 +111,7 @@ func (l *load) holdBackLosers(units []*unit, entries []entry, problems catalog.P
 		l.endChains(entries, losers)
 	}
 	for _, u := range units {
-		if problems, lost := losers[u]; lost && !u.held {
+		if problems, lost := losers[u]; lost && !u.held() {
 			u.conflicted = true
 			l.holdBack(u, l.locate(problems))
 		}
@@ -140,13 +140,15 @@ func (l *load) endChains(entries []entry, losers map[*unit]catalog.Problems) {
 	}
 }
 
-// conclude records the last good versions and the name holders, and takes the
+// conclude reports the units that are held back, records who holds each name, and takes the
 // unavailable and reserved names out of the catalog.
 func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*catalog.Catalog, catalog.Problems) {
 	withheld := sets.New(l.reserved(c, entries, units)...)
 	for _, u := range units {
 		l.addWarnings(u.offer)
-		l.remember(u)
+		if u.held() {
+			l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: %s", l.withhold(u.key, u.state, ", so it offers nothing"))
+		}
 		withheld.Insert(u.unavailable()...)
 	}
 	// Both the local and the remote app of such a name are taken out. If only one

@@ -166,7 +166,7 @@ func (l *load) foreignRemotes(entries []entry) (problems catalog.Problems) {
 
 // unavailable lists the names that a held-back Source publishes but has no app for.
 func (u *unit) unavailable() (missing []string) {
-	if u.held && !u.usesLastGood {
+	if u.state == Nothing {
 		return u.publishes
 	}
 	for app := range u.dropped {
@@ -184,7 +184,7 @@ func (u *unit) unavailable() (missing []string) {
 // or the app's other Services would be published without its narrower scope. A name
 // that is already in service is never reserved.
 func (l *load) reserved(c *catalog.Catalog, entries []entry, units []*unit) (reserved []string) {
-	if !slices.ContainsFunc(units, func(u *unit) bool { return u.held }) {
+	if !slices.ContainsFunc(units, func(u *unit) bool { return u.held() }) {
 		return nil
 	}
 	objects := map[catalog.Origin]*Object{}
@@ -194,7 +194,7 @@ func (l *load) reserved(c *catalog.Catalog, entries []entry, units []*unit) (res
 	for _, u := range units {
 		name, local := u.declares()
 		o := c.Offering("", name)
-		if !u.publishesAll || !u.held || u.usesLastGood || u.conflicted || !local || o == nil || o.IsBundle() ||
+		if !u.publishesAll || u.state != Nothing || u.conflicted || !local || o == nil || o.IsBundle() ||
 			l.holders.published[name] {
 			continue
 		}

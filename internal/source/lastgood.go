@@ -7,52 +7,67 @@ import (
 	"github.com/depbroker/depbroker/internal/manifest"
 )
 
+// fallBack is for a Source, a cluster object, an import or a policy file whose current
+// version can't be served. It keeps the last good version for the next load, and says
+// whether that is in service meanwhile. One that is not usable today is kept too,
+// since it may be again after a change to the environment or to a Peer.
+func fallBack(next notes, id string, lastGood *version, usable func(*version) bool) State {
+	if lastGood == nil {
+		delete(next, id)
+		return Nothing
+	}
+	next[id] = note{Good: lastGood}
+	if !usable(lastGood) {
+		return Nothing
+	}
+	return LastGood
+}
+
+// hasNoErrors checks a last good version again, since a later release may find more.
+func hasNoErrors(v *version) bool { return errorsIn(v.set()) == nil }
+
+// withhold reports a version that is kept out of service. It returns its message,
+// which ends with otherwise if no last good version stands in.
+func (l *load) withhold(name string, state State, otherwise string) string {
+	what := "it has no good version" + otherwise
+	if state == LastGood {
+		what = lastGoodStays
+	}
+	l.result.Withheld.Addf(catalog.Origin{Object: name}, "", "%s", what)
+	return what
+}
+
 // holdBack replaces a unit's apps with its last good ones, if those are still valid.
 func (l *load) holdBack(u *unit, why catalog.Problems) {
-	u.held, u.why = true, why
-	u.offer, u.dropped = batch{}, map[*catalog.App]bool{}
+	u.why, u.offer, u.dropped = why, batch{}, map[*catalog.App]bool{}
 	if u.lastGood != nil && !u.quota.keeps(u.lastGood) {
 		u.lastGood = nil
 	}
-	if u.lastGood != nil && u.lastGood.set().Errors == nil {
-		if last := l.resolveUnit(u, u.lastGood.set().Apps); last.Errors == nil {
-			u.offer, u.usesLastGood = last, true
+	u.state = fallBack(l.next, u.id, u.lastGood, func(v *version) bool {
+		if !hasNoErrors(v) {
+			return false
 		}
-	}
+		last := l.resolveUnit(u, v.set().Apps)
+		if last.Errors == nil {
+			u.offer = last
+		}
+		return last.Errors == nil
+	})
 }
 
-// remember keeps a unit's good version for the next load.
-func (l *load) remember(u *unit) {
-	if !u.held {
-		l.next[u.id] = note{Good: u.version}
-		return
-	}
-	if u.lastGood != nil {
-		l.next[u.id] = note{Good: u.lastGood}
-	}
-	what := "it has no good version, so it offers nothing"
-	if u.usesLastGood {
-		what = lastGoodStays
-	}
-	l.result.Withheld.Addf(catalog.Origin{Object: u.key}, "", "%s", what)
-	l.Notices.Addf(catalog.Origin{Object: u.key}, "", "held back: %s", what)
-}
-
-// currentOrLastGood gives what a policy, a Peer or an environment from the cluster declares
+// inService gives what a policy, a Peer or an environment from the cluster declares
 // if it has no errors, else its last good version, else nil.
-func (l *load) currentOrLastGood(o *Object) *manifest.Set {
-	errors := errorsIn(o.set())
-	good, state := o.version, Current
+func (l *load) inService(o *Object) *manifest.Set {
+	errors, state := errorsIn(o.set()), Current
+	l.next[o.UID] = note{Good: o.version}
 	if errors != nil {
-		good, state = l.last[o.UID].Good, LastGood
+		state = fallBack(l.next, o.UID, l.last[o.UID].Good, hasNoErrors)
 	}
-	if good == nil || errorsIn(good.set()) != nil { // a later release may find more
-		l.record(o, Nothing, errors)
+	l.record(o, state, errors)
+	if state == Nothing {
 		return nil
 	}
-	l.next[o.UID] = note{Good: good}
-	l.record(o, state, errors)
-	return good.set()
+	return l.next[o.UID].Good.set()
 }
 
 func errorsIn(set *manifest.Set) catalog.Problems {

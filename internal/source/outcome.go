@@ -36,21 +36,18 @@ type Outcome struct {
 func (l *load) record(o *Object, state State, errors catalog.Problems) {
 	l.result.Outcomes[o.UID] = Outcome{Meta: o.Meta, State: state, Errors: errors}
 	l.result.HeldBack = append(l.result.HeldBack, errors...)
-	if errors == nil {
-		return
+	switch {
+	case errors == nil:
+	case o.Kind == manifest.PolicyKind:
+		l.withhold(o.title, state, ", so the catalogs that it may cover are unavailable")
+	default:
+		l.withhold(o.title, state, "")
 	}
-	what := "it has no good version"
-	if state == LastGood {
-		what = lastGoodStays
-	} else if o.Kind == manifest.PolicyKind {
-		what += ", so the catalogs that it may cover are unavailable"
-	}
-	l.result.Withheld.Addf(catalog.Origin{Object: o.title}, "", "%s", what)
 }
 
 // outcome reports on a unit that is one object.
 func (l *load) outcome(u *unit, c *catalog.Catalog) Outcome {
-	out := Outcome{Meta: u.object.Meta, State: Current, Errors: slices.Clone(u.why), Conflict: u.conflicted}
+	out := Outcome{Meta: u.object.Meta, State: u.state, Errors: slices.Clone(u.why), Conflict: u.conflicted}
 	if u.conflicted && !u.publishesAll {
 		l.redact(out.Errors, u.namespace)
 	}
@@ -60,16 +57,14 @@ func (l *load) outcome(u *unit, c *catalog.Catalog) Outcome {
 		}
 	}
 	switch {
-	case !u.held && u.offer.skipped > 0:
+	case !u.held() && u.offer.skipped > 0:
 		out.State = Skipped
 	case out.App == nil:
 		out.State = Nothing
-		if !u.held {
+		if !u.held() {
 			out.Errors.Addf(u.apps[0].Origin, "metadata.name", "another object with this name has errors and no good version, so the name is in no catalog")
 		}
-	case u.held:
-		out.State = LastGood
-	default:
+	case !u.held():
 		out.NotAPublisher = out.App.Scope == catalog.ScopeNamespace && u.apps[0].Declared.Scope != catalog.ScopeNamespace
 	}
 	return out

@@ -42,7 +42,7 @@ func (l *load) addPeers(inFiles []*manifest.Peer, objects []*Object) {
 		}
 		if other, repeated := taken[o.Name]; repeated {
 			l.record(o, Nothing, catalog.Problems{{Origin: o.origin(), Field: "metadata.name", Message: "is already taken by " + other.String()}})
-		} else if good := l.currentOrLastGood(o); good != nil {
+		} else if good := l.inService(o); good != nil {
 			l.addPeer(good.Peers[0])
 		} else {
 			l.peers = append(l.peers, &peers.Peer{Name: o.Name, Origin: o.origin(), Unreadable: true})
@@ -148,7 +148,7 @@ func (l *load) concludePeers(c *catalog.Catalog, units []*unit, asked bool) {
 		u.peer.Refused = append(u.peer.Refused, u.why...)
 		for _, app := range u.offer.apps {
 			if served := inCatalog(c, &app); served != nil {
-				u.peer.Imported[app.Name], u.peer.HeldBack[app.Name] = new(*served), u.held
+				u.peer.Imported[app.Name], u.peer.HeldBack[app.Name] = new(*served), u.held()
 				u.peer.Imported[app.Name].Scope = cmp.Or(app.Scope, catalog.ScopeCluster)
 				if slices.ContainsFunc(served.Endpoints(), func(e catalog.Endpoint) bool { return e.Authenticated && !e.TLS }) {
 					l.Warnings.Addf(app.Origin, "", "asks for a token over plain http, where others can read it; give it TLS in the other cluster")

@@ -118,11 +118,10 @@ func (o *operatorsFiles) addFile(file files.Content, p *parsedFile, last notes) 
 		o.parsed[file.Stamp] = p
 	}
 	o.looksCutShort = o.looksCutShort || p.cutShort || p.Skipped != nil
-	if p.cutShort && good != nil && !good.isFile(file.Data) {
+	if p.cutShort && fallBack(o.policyFiles, id, good, func(v *version) bool { return !v.isFile(file.Data) }) == LastGood {
 		good.readInto(&o.Set, o.params)
-		o.policyFiles[id] = note{Good: good}
 		o.heldBack.Addf(catalog.Origin{File: file.Name}, "", "the file held a policy or a Peer, and now is empty or has a blank list, as if a save were cut short; "+
-			"its last good version stays in service. To drop that, delete the file; for an empty list, write []")
+			lastGoodStays+". To drop that, delete the file; for an empty list, write []")
 		return
 	}
 	if o.Join(&p.Set); p.kept != nil {

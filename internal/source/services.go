@@ -99,7 +99,7 @@ func (l *load) servicesWith(units ...*unit) manifest.Services {
 // errors, these would let one team's file break an app that is not theirs.
 func (l *load) portWarnings(units []*unit) catalog.Problems {
 	warnings := l.ignoredHostnames(units)
-	units = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.held })
+	units = slices.DeleteFunc(slices.Clone(units), func(u *unit) bool { return u.held() })
 	all := l.servicesWith(units...)
 	l.result.Services = all
 	check := func(apps []catalog.App) {

@@ -34,13 +34,15 @@ type unit struct {
 	quota        *quota
 
 	// What becomes of it in this load.
-	offer        batch            // the apps that it puts in the catalog
-	held         bool             // held back
-	conflicted   bool             // with another app, though good on its own
-	why          catalog.Problems // the errors for which it is held back
-	usesLastGood bool
-	dropped      map[*catalog.App]bool // the apps of a last good version that now conflict with others
+	offer      batch                 // the apps that it puts in the catalog
+	state      State                 // which of its versions those come from
+	conflicted bool                  // with another app, though good on its own
+	why        catalog.Problems      // the errors for which it is held back
+	dropped    map[*catalog.App]bool // the apps of a last good version that now conflict with others
 }
+
+// held reports whether the unit's current version is held back.
+func (u *unit) held() bool { return u.state != Current }
 
 // place keeps an app in the unit's namespace.
 func (u *unit) place(a *manifest.App, found *manifest.Findings) string {
@@ -111,6 +113,7 @@ func (l *load) resolveUnit(u *unit, apps []*manifest.App) (r batch) {
 
 // check takes a unit's current version, or holds it back if that has errors of its own.
 func (l *load) check(u *unit) {
+	u.state, l.next[u.id] = Current, note{Good: u.version}
 	u.offer = l.resolveUnit(u, u.apps)
 	u.offer.Errors = append(u.offer.Errors, l.checkPorts(l.servicesWith(u), u.offer.apps)...)
 	if u.offer.Add(u.Findings); u.offer.Errors != nil {
