@@ -33,8 +33,8 @@ func (c *Cluster) State(k *Kind) State {
 	return c.states[k]
 }
 
-// setState does nothing once ctx has ended, so that an informer which was just
-// stopped can't pass for a current one.
+// setState changes no state once ctx has ended, so that an informer which was just
+// stopped cannot mark its kind as Cached.
 func (c *Cluster) setState(ctx context.Context, k *Kind, state State) {
 	c.mu.Lock()
 	if ctx.Err() == nil {

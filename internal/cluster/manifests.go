@@ -121,9 +121,9 @@ func (s manifestSet) next(list func(*Kind) ([]client.Object, State, error)) (man
 	return next, nil
 }
 
-// confirm reports whether s may be loaded. Deleting a CRD deletes its objects, and
-// that news may come first. Policies that vanish with their CRD stay in force, so
-// the API server is asked at the first load, and whenever a policy has gone.
+// confirm reports whether s may be loaded. Deleting a CRD deletes its objects, and the
+// informer may see those deletions first. Policies must stay in force when their CRD goes, so
+// this asks the API server for the CRD at the first load, and whenever a policy has gone.
 func (s manifestSet) confirm(last manifestSet, installed func() (bool, error)) bool {
 	gone := func(uid string) bool { return s[CatalogPolicy][uid].object == nil }
 	if len(last) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(last[CatalogPolicy])), gone) {

@@ -20,7 +20,8 @@ const (
 	objectBytes = 2 << 10 // what the cache needs for any object
 )
 
-// A namespace has two shares, so that its pods can't crowd out what it declares.
+// Manifests and NetworkPolicies have a share of their own, so that a namespace's pods
+// and Secrets can't use up their room.
 type share struct {
 	namespace string
 	declared  bool

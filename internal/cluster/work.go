@@ -43,7 +43,7 @@ func (c *Cluster) Work(ctx context.Context, w Worker) error {
 		MaxConcurrentReconciles: w.Parallel,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](catchUp, longestRetry),
 		ReconciliationTimeout:   time.Minute,
-		Logger:                  logr.FromSlogHandler(c.Log.Handler()).V(1), // only its errors are news
+		Logger:                  logr.FromSlogHandler(c.Log.Handler()).V(1), // so that only its errors are logged
 		SkipNameValidation:      new(true),                                  // each term as the leader runs it anew
 	})
 	if err != nil {

@@ -52,7 +52,8 @@ func byAge(a, b *Object) int {
 	return strings.Compare(a.title, b.title)
 }
 
-// clusterPolicies never leaves a policy out, which would widen a catalog.
+// clusterPolicies gives a policy with no good version a stand-in, which refuses the namespaces
+// that it may cover. Leaving it out would show them apps that it was meant to hide.
 func (l *load) clusterPolicies(objects []*Object) (policies []filters.Policy) {
 	for _, o := range objects {
 		if o.Kind != manifest.PolicyKind {

@@ -12,7 +12,7 @@ import (
 // An entry is an app for the catalog, with where it came from.
 type entry struct {
 	app      *catalog.App
-	offered  *catalog.App // in its unit; app may have other Services joined to it
+	offered  *catalog.App // as its unit has it, before other Services were joined to it
 	unit     *unit        // nil for the operator's
 	local    *catalog.App // of an import: the app of its name that runs here, or nil
 	rank     int
@@ -122,9 +122,10 @@ func (l *load) holdBackLosers(units []*unit, entries []entry, problems catalog.P
 // maxRounds is how often a load builds the catalog before it calls endChains.
 const maxRounds = 8
 
-// endChains adds to losers each object of their namespaces that asks for a new name,
-// hostname or route. A loser falls back on its old hostname, which the next object may
-// have asked for, and so on. Each link of such a chain would cost one more build of the catalog.
+// endChains bounds the rounds of conflicts. An object that loses a conflict goes back to its
+// old hostname, which can make the next object lose, and each such step costs one more build
+// of the catalog. So this holds back at once every object that asks for a new name,
+// hostname or route in a namespace that has a loser.
 func (l *load) endChains(entries []entry, losers map[*unit]catalog.Problems) {
 	namespaces := sets.New[string]()
 	for u := range losers {

@@ -8,7 +8,7 @@ import (
 	"github.com/depbroker/depbroker/internal/names"
 )
 
-// A holding is what one app in the catalog has.
+// A holding records the name, hostname and routes that one app has in the catalog.
 type holding struct {
 	claim
 	Routes []routePath `json:"routes,omitempty"`
@@ -35,7 +35,7 @@ func (e entry) holding() holding {
 		h.Unit = e.unit.key
 	}
 	if e.imported() {
-		h.Scope = catalog.ScopeCluster // its scope follows the local app's, and a change of that must not lose it the name
+		h.Scope = catalog.ScopeCluster // an import takes the local app's scope, so a change of scope must not make it count as new
 	}
 	if r := e.app.Routing; r != nil {
 		h.Hostname = names.Host(r.Hostname)
@@ -60,7 +60,7 @@ func (l *load) noteHolders(inCatalog []entry) {
 // they keep it when another app asks for the same.
 type holders struct {
 	claims    map[claim]bool
-	units     map[string]bool    // that had any app
+	units     map[string]bool    // the units that had an app in the catalog
 	published map[string]bool    // the names offered to other namespaces
 	routes    map[route][]string // the name of the app that has each; replicas may have noted two
 }
@@ -71,7 +71,7 @@ type route struct {
 }
 
 func newHolders(last notes) holders {
-	apps := len(last) + len(last[operatorsNote].Holds) // about so many
+	apps := len(last) + len(last[operatorsNote].Holds) // an estimate
 	h := holders{make(map[claim]bool, apps), make(map[string]bool, len(last)), make(map[string]bool, apps), map[route][]string{}}
 	for _, n := range last {
 		for _, held := range n.Holds {
@@ -86,8 +86,9 @@ func newHolders(last notes) holders {
 	return h
 }
 
-// has reports whether an app asks for no more than it holds. Routes are not part of
-// a claim, or an app would risk its name and hostname with each edit of them.
+// has reports whether an app had its name and hostname in the last good catalog, and asks
+// for no route that another app had. Routes are checked apart from the claim, so that
+// an app which adds a free route still counts as the holder of its name and hostname.
 func (h holders) has(wanted holding) bool {
 	return h.claims[wanted.claim] && !slices.ContainsFunc(wanted.Routes, func(match routePath) bool {
 		apps := h.routes[route{wanted.Namespace, wanted.Hostname, match}]
@@ -95,10 +96,10 @@ func (h holders) has(wanted holding) bool {
 	})
 }
 
-// Of two apps that conflict, the one with the lower rank keeps the name or hostname.
-// An app that already has it beats one of the same sort that is new or was edited. Private
-// (Namespace-scope) apps lose to the operator's, and a cluster's objects to files.
-// An import loses to all that is published here. Among objects of one rank, the older wins.
+// When two apps want one name, hostname or route, the one that comes first in this list
+// gets it. "InService" means that the app held it in the last good catalog, "Private" that
+// its scope is Namespace, and "Object" that it comes from the cluster and not from a file.
+// Of two objects with the same rank, the older wins.
 const (
 	rankPublishedInService = iota
 	rankOperators
@@ -119,7 +120,7 @@ func (h holders) rank(e entry) int {
 	}
 	inService, isNew := rankPublishedInService, rankPublished
 	switch {
-	case e.imported() && h.units[e.unit.key]: // no other peer takes its name while it changes its hostname
+	case e.imported() && h.units[e.unit.key]: // it was imported before, so it outranks a new import even after an edit
 		inService, isNew = rankImportInService, rankImportEdited
 	case e.imported():
 		return rankImport
@@ -136,8 +137,9 @@ func (h holders) rank(e entry) int {
 	return isNew
 }
 
-// foreignRemotes finds a remote app in another namespace than the local app of its
-// name, whose consumers it could take. The error goes to the later of the two.
+// foreignRemotes finds each remote app from the cluster whose local app of the same name is
+// in another namespace. Allowing it would let one team redirect another team's consumers.
+// The error goes to whichever of the two comes later in entries.
 func (l *load) foreignRemotes(entries []entry) (problems catalog.Problems) {
 	if !slices.ContainsFunc(entries, func(e entry) bool { return e.app.Remote != nil && e.object() != nil }) {
 		return nil
@@ -178,11 +180,11 @@ func (u *unit) unavailable() (missing []string) {
 	return missing
 }
 
-// reserved lists the names of publishers' objects that have errors and no last
-// good version, as after a lost store. Such a name stays out of the catalog until the
-// object is fixed. Otherwise a newer object or a remote app would get its consumers,
-// or the app's other Services would be published without its narrower scope. A name
-// that is already in service is never reserved.
+// reserved lists the names to keep out of the catalog because a publisher's object asks for
+// them, but has errors and no good version, as after the store was lost. If such a name were
+// served, its consumers would go to a newer object or to a remote app, or the app's other
+// Services would be published without the narrower scope that the broken one may set.
+// A name that the last good catalog published is never reserved.
 func (l *load) reserved(c *catalog.Catalog, entries []entry, units []*unit) (reserved []string) {
 	if !slices.ContainsFunc(units, func(u *unit) bool { return u.held() }) {
 		return nil

@@ -83,7 +83,8 @@ func (l *load) importUnits(all offers) (units []*unit) {
 	return units
 }
 
-// admitImport judges an app by today's Peer, and gives it that Peer's serves.
+// admitImport checks an imported app against its Peer's current spec, and copies
+// spec.import.serves into the app.
 func (u *unit) admitImport(app *catalog.App) (problems catalog.Problems) {
 	in := u.peer.Spec.Import
 	app.Remote = &catalog.Remote{Cluster: u.peer.Name, Serves: in.Serves[app.Name]}

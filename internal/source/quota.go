@@ -9,9 +9,9 @@ var (
 	sourceLimit    = manifest.Size{Bytes: 16 << 20, Fields: 100_000}
 )
 
-// A quota is what one namespace's objects have used in a load. Last good versions
-// count apart, so that an object which has shrunk makes room at once. A nil quota
-// has no limit.
+// A quota is what one namespace's objects have used in a load. Last good versions have a
+// limit of their own, so that shortening an object makes room for others at once.
+// A nil quota has no limit.
 type quota struct{ current, lastGood manifest.Size }
 
 // admit gives a unit an error if its object doesn't fit. Call it for the oldest first.
@@ -26,8 +26,8 @@ func (q *quota) admit(u *unit) bool {
 
 func (q *quota) keeps(lastGood *version) bool { return q == nil || charge(&q.lastGood, lastGood) }
 
-// charge adds an object's version to used, if it fits. Its bytes count once it has
-// been parsed, even if it has too many fields, so refusals too take bounded time.
+// charge adds an object's version to used, if it fits. An object with too many fields is
+// still charged for its bytes, which bounds the time spent on parsing refused objects.
 func charge(used *manifest.Size, v *version) (fits bool) {
 	if used.Bytes+len(v.Object) <= namespaceLimit.Bytes {
 		if v.fields == 0 {

@@ -113,7 +113,8 @@ func (o *operatorsFiles) addFile(file files.Content, p *parsedFile, last notes) 
 		file.Named = file.Named || good != nil // so that it is never skipped
 		p = o.parse(file)
 	}
-	// A file with errors, or one cut short, is not reused: how it is read depends on the notes too.
+	// A file that has errors or looks cut short is parsed again each time, because the
+	// result also depends on whether it has a last good version.
 	if file.Stamp != 0 && p.Errors == nil && !p.cutShort {
 		o.parsed[file.Stamp] = p
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// An answer is what a bound Dependency asked of a snapshot, and what it got. A snapshot
-// that gives it the same changes nothing in its records, its Secret or its status.
+// An answer records the request of a bound Dependency, and a hash of the credentials that it got.
+// If a new snapshot gives the same credentials, the Dependency needs no reconcile.
 type answer struct {
 	instance    *store.Instance
 	parameters  store.BindingParameters
@@ -39,7 +39,7 @@ type answers struct{ controller.Memory[*answer] }
 
 // outdated reads neither a manifest nor the store.
 func (all *answers) outdated(ctx context.Context, env *controller.Env, s *controller.Snapshot) (keys []client.ObjectKey) {
-	objects, _ := env.List(ctx, cluster.Dependency) // as in env.Keys
+	objects, _ := env.List(ctx, cluster.Dependency) // it fails only as the kind's State changes, which queues everything again
 	for _, object := range objects {
 		if a, found := all.Get(object); !found || !a.holdsIn(s) {
 			keys = append(keys, client.ObjectKeyFromObject(object))

@@ -1,7 +1,7 @@
 // Package dependencies turns each Dependency into an instance, a binding and a
 // Secret, and says in its status how far the credentials have got.
 //
-// The objects are the truth. There is no finalizer: records whose Dependency has
+// The cluster outranks the store. There is no finalizer: records whose Dependency has
 // gone are found and removed, and a lost store is filled again from the Secrets.
 package dependencies
 
@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// retry is for what no watch tells of: the store is back, a limit has room
-	// again, or someone else's Secret has gone.
+	// retry is the requeue delay for changes that cause no watch event: the store is back,
+	// a limit has room again, or someone else's Secret has gone.
 	retry = 5 * time.Second
 	// recheck finds records that were lost under a running broker.
 	recheck = 5 * time.Minute
@@ -68,7 +68,7 @@ func owners(_ context.Context, _ *controller.Env, secret cluster.Change) (keys [
 
 func usedBy(ctx context.Context, env *controller.Env, change cluster.Change) (keys []client.ObjectKey) {
 	if env.State(cluster.Secret) != cluster.Cached {
-		return nil // when it is, all are added
+		return nil // every Dependency is queued once the cache has synced
 	}
 	pod := change.Object().(*corev1.Pod)
 	for name := range cluster.SecretUses(&pod.Spec) {

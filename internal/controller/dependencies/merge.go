@@ -62,9 +62,9 @@ func mergeFrom(ctx context.Context, env *controller.Env, key client.ObjectKey, b
 	return bundle, err
 }
 
-// unmerged takes all that was merged out of what a Secret holds. It goes by the file
-// alone, since the spec and the status may be newer or older than that. It returns nil
-// if the store has the same endpoints, and so the whole bundle.
+// unmerged removes the merged fields from a Secret's values. It goes by the file alone, since
+// the spec and the status may be newer or older than that. It returns nil if the store has
+// the same endpoints, because the store's copy of the bundle is then complete.
 func unmerged(held *lifecycle.Held, records store.State) *lifecycle.Held {
 	text, isBundle := held.Files[cdappconfig.Key]
 	if !isBundle {
@@ -107,8 +107,8 @@ func (in *inputs) begin(ctx context.Context, env *controller.Env, add func(...cl
 	}
 }
 
-// watch has a Dependency looked at when a Secret changes, or with "" no longer. It
-// reports whether the namespace has room for that.
+// watch requeues a Dependency whenever the named Secret changes, and "" stops that. It
+// reports whether the namespace is within maxMerges.
 func (in *inputs) watch(dependency client.ObjectKey, secret string) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()

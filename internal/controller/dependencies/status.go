@@ -35,7 +35,7 @@ type dependency struct {
 	merged   string // the Secret that its file is laid over
 
 	before, status v1.DependencyStatus
-	again          time.Duration // how soon to look again, if sooner than usual
+	again          time.Duration // how soon to requeue, if sooner than usual
 	silent         bool          // the status stays as it is until then
 	answer         *answer       // nil unless its Secret has all that it asks for
 }
@@ -86,8 +86,9 @@ func (d *dependency) set(kind string, ok bool, reason, message string) {
 
 func (d *dependency) refuse(reason, message string) { d.set(v1.ConditionReady, false, reason, message) }
 
-// retryLater is for a refusal whose end no watch tells of. The longer it has lasted
-// the longer the wait, so that a namespace's refused objects cost the others little.
+// retryLater requeues a refused Dependency when no watch event will say that the cause has
+// gone. The delay grows with the age of the refusal, so that many refused objects don't
+// slow down the others.
 func (d *dependency) retryLater() {
 	d.again = retry
 	if last := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady); last != nil && last.Status == metav1.ConditionFalse {
@@ -168,8 +169,8 @@ type report struct {
 // cachePatience is bounded, since the cache may never get an object that has grown.
 const cachePatience = time.Second
 
-// cacheLags reports whether the cache has yet to see the last report. The news of a
-// Secret often comes first, and a look then would cost three requests and end in a conflict.
+// cacheLags reports whether the cache has yet to see the last status write. The Secret's watch
+// event often comes first, and a reconcile then would cost three requests and end in a conflict.
 func (b *binder) cacheLags(object *cluster.Object) bool {
 	last, _ := b.reported.Get(object)
 	if last.over == object.GetResourceVersion() && time.Since(last.at) < cachePatience {

@@ -176,8 +176,8 @@ func (k *keeper) removeOthers(ctx context.Context, s *controller.Snapshot) (fail
 	return failure
 }
 
-// mayStillAsk is for an app that is not in the catalog. Its manifest may have a typo,
-// and the last good version may have been lost with a store.
+// mayStillAsk reports whether to keep the policy of an app that is not in the catalog. Its
+// manifest may have a typo, and its last good version may have been lost with the store.
 func (k *keeper) mayStillAsk(s *controller.Snapshot, ref isolation.Ref, live *networkingv1.NetworkPolicy) bool {
 	name := live.Annotations[appAnnotation]
 	for _, o := range s.Outcomes {

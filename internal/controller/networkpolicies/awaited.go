@@ -17,7 +17,8 @@ type Awaited struct {
 	Shut   bool // a policy lacks a rule
 }
 
-// Awaiting is for a controller that watches Services and NetworkPolicies.
+// Awaiting compares a record's bindings with the cached NetworkPolicies. Its caller must
+// watch Services and NetworkPolicies.
 func Awaiting(ctx context.Context, env *controller.Env, s *controller.Snapshot, r store.Record) (a Awaited, _ error) {
 	grants, err := query.Grants(s.Snapshot, asksForIsolation)(r)
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 )
 
-// A Mark is the value of controller.HashAnnotation on a pod or a pod's template.
-// It has all that a new leader needs to neither lose a step nor repeat one.
+// A Mark is the value of controller.HashAnnotation on a pod or a pod's template. It records
+// the last step, so that a new leader carries on where the last one stopped.
 type Mark struct {
 	Hash string // of all the Secrets that the pod uses
 	Step Step

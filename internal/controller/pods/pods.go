@@ -37,7 +37,7 @@ func Controller(dependencies bool) controller.Controller {
 func Secrets(ctx context.Context, env *controller.Env, options ...client.ListOption) []corev1.Secret {
 	var secrets corev1.SecretList
 	if env.State(cluster.Secret) == cluster.Cached && env.State(cluster.Pod) == cluster.Cached {
-		_ = env.Cache.List(ctx, &secrets, options...) // as in env.Keys
+		_ = env.Cache.List(ctx, &secrets, options...) // it fails only as the kind's State changes, which queues everything again
 	}
 	return secrets.Items
 }
@@ -59,10 +59,10 @@ func usersOfItsSecrets(ctx context.Context, env *controller.Env, dependency clus
 
 func usersOf(ctx context.Context, env *controller.Env, secrets ...corev1.Secret) (keys []client.ObjectKey) {
 	if env.State(cluster.Pod) != cluster.Cached {
-		return nil // when it is, all are added
+		return nil // every pod is queued once the cache has synced
 	}
 	for i := range secrets {
-		pods, _ := env.PodsUsing(ctx, client.ObjectKeyFromObject(&secrets[i])) // as in env.Keys
+		pods, _ := env.PodsUsing(ctx, client.ObjectKeyFromObject(&secrets[i])) // it fails only as the kind's State changes, which queues everything again
 		for j := range pods {
 			keys = append(keys, client.ObjectKeyFromObject(&pods[j]))
 		}
@@ -108,7 +108,7 @@ func nextMark(pod *corev1.Pod, uses []Use, now time.Time) (_ Mark, due time.Dura
 		if last.Step == Second && changed.After(last.At) {
 			next.Refreshed = last.At
 		}
-		return next, max(changed.Sub(now), 0) // a Mark older than the change would be written again without end
+		return next, max(changed.Sub(now), 0) // wait for the time of the change, or the Mark would predate it and be written again
 	case last.Step == First:
 		next.Step = Second
 		return next, max(secondAfter-now.Sub(last.At), 0)

@@ -48,8 +48,8 @@ func Controller(perMinute int) controller.Controller {
 type roller struct {
 	*controller.Env
 	limit *rate.Limiter
-	// asked spares the API server, as workloads are not cached. It is by
-	// namespace, and by the UID of the old pods' owner.
+	// asked says when to read each workload again, since workloads are not cached. Its keys
+	// are the namespace, and the UID of the old pods' owner.
 	asked map[string]map[types.UID]answer
 }
 
@@ -77,7 +77,7 @@ func (r *roller) reconcile(ctx context.Context, s *controller.Snapshot, key clie
 		if !rolled && !a.again.After(time.Now()) {
 			if rolled, a.again, err = r.roll(ctx, s, o); err != nil {
 				r.Log.WarnContext(ctx, "a workload could not be rolled; trying again", "namespace", key.Name, "owner", o.Kind+"/"+o.Name, "error", err)
-				a.again = time.Now().Add(lookAgain) // and the namespace's others don't wait for it
+				a.again = time.Now().Add(lookAgain) // the namespace's other workloads are rolled meanwhile
 			}
 		}
 		answers[uid] = a

@@ -22,7 +22,7 @@ const (
 	// rest keeps a Secret that flaps from making ReplicaSets without end.
 	rest      = 30 * time.Second
 	lookAgain = 10 * time.Second
-	// longestWait for the limit leaves a reconcile the time to do its roll.
+	// longestWait bounds the wait for the rate limit, so that the reconcile has time left to roll.
 	longestWait = 40 * time.Second
 )
 
@@ -75,10 +75,10 @@ func (r *roller) roll(ctx context.Context, s *controller.Snapshot, o owner) (rol
 			return true, time.Now().Add(together), nil
 		}
 		if w, uses, due, err = r.due(ctx, r.Snapshot(), o); err != nil || due.After(time.Now()) {
-			return true, due, err // the namespace has had its turn
+			return true, due, err // it counts as rolled, so that the next namespace gets the rate limit
 		}
 	}
-	// With the lock, two leaders can't both roll it.
+	// The patch names the resourceVersion, so that two leaders can't both roll the workload.
 	patch := client.MergeFromWithOptions(w.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 	metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, controller.HashAnnotation, pods.Mark{Hash: pods.HashOf(uses), Step: pods.Roll, At: time.Now()}.String())
 	switch err := r.Client.Patch(ctx, w.Object, patch, client.FieldOwner(controller.FieldOwner)); {
@@ -107,7 +107,7 @@ func (r *roller) due(ctx context.Context, s *controller.Snapshot, o owner) (w wo
 		if use.Restart && use.Revision > 1 && use.ChangedAt.After(changed) {
 			changed = use.ChangedAt
 		}
-		// The last leader may have died between two of the Secrets.
+		// Wait for Secrets that are yet to be written, as when the last leader stopped between two.
 		more = more || use.Restart && dependencies.WillChange(ctx, r.Env, s, use.Dependency, use.Hash)
 	}
 	last := pods.MarkIn(w.template.Annotations).At

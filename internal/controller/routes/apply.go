@@ -55,7 +55,7 @@ func (a *applier) carryOut(ctx context.Context, o owner, p *plan) error {
 	if !p.enforce && !p.keepTokens {
 		errs = append(errs, a.unguard(ctx, o, applied > 0 && applied == len(p.apply.Routes)))
 	}
-	// A policy names its routes, and would apply to another's of that name.
+	// A policy targets routes by name, so it would also apply to someone else's route of that name.
 	if !p.keepStreaming || !routesAreOurs {
 		errs = append(errs, a.remove(ctx, cluster.BackendTrafficPolicy, o, render.StreamingSuffix))
 	} else if policy := p.apply.Streaming; policy != nil {

@@ -57,9 +57,9 @@ func claimsOf(s *controller.Snapshot) claims {
 }
 
 // outranked reports whether another App has a better right to this one's hostname or routes.
-// An App with no good version is not in the catalog, but keeps its routes, so
-// they are not free. A published app may take them. A private one may not,
-// or any namespace could take a hostname by waiting for a typo.
+// An App with no good version is not in the catalog, but its HTTPRoutes stay. A published
+// app may take their hostname. A private app may not, or any namespace could take a
+// hostname as soon as its owner made a typo.
 func (a *applier) outranked(ctx context.Context, o owner, outcome source.Outcome) (bool, error) {
 	app := outcome.App
 	if app == nil {

@@ -18,7 +18,7 @@ import (
 // An owner is an App, a ClowdApp or a Service that has or wants an app's gateway objects.
 type owner struct {
 	*cluster.Object
-	app string // which they are named for; a Service has it in its label
+	app string // the name that its gateway objects start with; a Service has it in its label
 }
 
 func (o owner) isApp() bool { return o.Kind == cluster.App.Kind }
@@ -27,13 +27,14 @@ func (o owner) key(suffix string) client.ObjectKey {
 	return client.ObjectKey{Namespace: o.GetNamespace(), Name: o.app + suffix}
 }
 
-// owns needs our label too where the owner is of another project's kind, since other
-// controllers may make routes for that.
+// owns also requires our label if the owner is a ClowdApp or a Service, since other
+// controllers may make routes that those own.
 func (o owner) owns(live *unstructured.Unstructured) bool {
 	return live != nil && metav1.IsControlledBy(live, o) && (o.isApp() || live.GetLabels()[cluster.ManagedLabel] != "")
 }
 
-// reference blocks no deletion of another project's object, which would take a right to its finalizers.
+// reference sets blockOwnerDeletion only for an App. On another project's kind, that would
+// need the right to update its finalizers.
 func (o owner) reference() metav1.OwnerReference {
 	ref := metav1.NewControllerRef(o, o.GroupVersionKind())
 	if !o.isApp() {
@@ -58,7 +59,8 @@ func servicesOf(outcomes map[string]source.Outcome) map[client.ObjectKey][]strin
 	return services
 }
 
-// owners finds all that declare an app, and the Services that did when they got its objects.
+// owners finds the objects that declare an app, and any Service that still owns one of
+// the app's gateway objects.
 func (a *applier) owners(ctx context.Context, app client.ObjectKey) (all []owner, err error) {
 	services := slices.Clone(a.services[app])
 	for _, made := range gatewayObjects {
@@ -78,7 +80,7 @@ func (a *applier) owners(ctx context.Context, app client.ObjectKey) (all []owner
 		if err == nil {
 			object, err = a.Get(ctx, k, client.ObjectKey{Namespace: app.Namespace, Name: name})
 		}
-		if object != nil && object.GetDeletionTimestamp() == nil { // else its objects are the garbage collector's
+		if object != nil && object.GetDeletionTimestamp() == nil { // the garbage collector removes the objects of an owner that is being deleted
 			all = append(all, owner{object, app.Name})
 		}
 	}

@@ -76,8 +76,9 @@ func namesakes(object client.ObjectKey) (apps []client.ObjectKey) {
 	return apps
 }
 
-// claimants names the apps that may want an object's name, or a hostname that it
-// has given up. Its owner alone would not do: the others must learn when it is free.
+// claimants names the apps to reconcile when a gateway object changes: those that may want
+// its name and, if it was deleted, those that want its hostnames. Requeuing only its owner
+// would leave the others waiting for a name that is free.
 func claimants(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
 	object := change.Object().(*unstructured.Unstructured)
 	apps := namesakes(client.ObjectKeyFromObject(object))

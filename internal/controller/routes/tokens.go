@@ -13,8 +13,8 @@ import (
 	"github.com/depbroker/depbroker/internal/render"
 )
 
-// guard applies p's SecurityPolicy, and takes the routes out of p unless that is in
-// place. The public route goes too, or its prefixes would get the other's requests.
+// guard applies p's SecurityPolicy, and takes the routes out of p unless that is in place.
+// The public route goes too, or its prefixes would match the requests for protected paths.
 func (a *applier) guard(ctx context.Context, o owner, p *plan) error {
 	route, err := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.RouteSuffix))
 	public, publicErr := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.PublicRouteSuffix))
@@ -30,7 +30,7 @@ func (a *applier) guard(ctx context.Context, o owner, p *plan) error {
 			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, so its SecurityPolicy can't be made, and it has no routes", o.Kind))
 		}
 	case !guarded && !a.mayHave(cluster.HTTPRoute, o, route, o.app+render.RouteSuffix, p):
-		// A policy names its route, and would apply to another's of that name.
+		// A policy targets its route by name, so it would also apply to someone else's route of that name.
 	case live != nil && live.GetDeletionTimestamp() != nil:
 		p.fail("ApplyFailed", "the SecurityPolicy "+live.GetName()+" is being deleted, so there are no routes until it can be made again")
 	default:

@@ -48,7 +48,7 @@ func (r *refresher) reconcile(ctx context.Context, s *controller.Snapshot, name 
 		return 0, cluster.IgnoreAbsent(err)
 	}
 	if err := r.objects.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: instanceName(binding)}, instance); err != nil {
-		return 0, cluster.IgnoreAbsent(err) // its arrival brings us back
+		return 0, cluster.IgnoreAbsent(err) // the binding is queued again when its instance appears
 	}
 	q := requestOf(binding, instance)
 	if q.Binding == "" {
@@ -129,7 +129,7 @@ func (r *refresher) patch(ctx context.Context, name client.ObjectKey, owner meta
 	return nil
 }
 
-// warn tells of each change once.
+// warn sends one Event for each change of the credentials.
 func (r *refresher) warn(binding *unstructured.Unstructured, secret, hash string) {
 	if last, _ := r.warned.Get(binding); last != hash {
 		r.warned.Set(binding, hash)
