@@ -2,11 +2,16 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
+	"log/slog"
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/depbroker/depbroker/internal/manifest"
+	testcluster "github.com/depbroker/depbroker/test/cluster"
 )
 
 func TestMisspeltFieldOutlastsTheCache(t *testing.T) {
@@ -42,5 +47,33 @@ func TestServiceOffersTheSameFromTheClusterAndFromAFile(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("from %s (-want +got):\n%s", from, diff)
 		}
+	}
+}
+
+func TestListingTakesLabelledServicesAndSkipsAbsentKinds(t *testing.T) {
+	server := testcluster.Start(t, testcluster.Current)
+	config, err := clientcmd.BuildConfigFromFlags("", server.Kubeconfig)
+	must(t, err)
+	c, err := New(config, "default", "", slog.New(slog.DiscardHandler))
+	must(t, err)
+	if _, err := c.ListManifests(t.Context()); !errors.Is(err, errNoCRD) {
+		t.Errorf("without our CRDs, got %v", err)
+	}
+
+	crds, err := filepath.Abs("../../charts/depbroker/crds")
+	must(t, err)
+	server.Kubectl("apply", "--server-side", "-f", crds)
+	server.Kubectl("wait", "--for=condition=Established", "crds", "--all")
+	server.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web, labels: {depbroker.dev/app: shop}}, spec: {ports: [{port: 80}]}}
+---
+{apiVersion: depbroker.dev/v1, kind: App, metadata: {name: rbac}, spec: {}}`)
+	objects, err := c.ListManifests(t.Context())
+	must(t, err)
+	var got []string
+	for _, o := range objects {
+		got = append(got, o.String())
+	}
+	if diff := cmp.Diff([]string{"App default/rbac", "Service default/web"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
