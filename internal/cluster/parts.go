@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,29 +14,20 @@ import (
 )
 
 // cached returns the form in which the cache holds k.
-func (k *Kind) cached() client.Object {
-	switch k {
-	case Secret:
-		return &corev1.Secret{}
-	case NetworkPolicy:
-		return &networkingv1.NetworkPolicy{}
-	case Pod:
-		return &corev1.Pod{}
-	case ConfigMap:
-		return &corev1.ConfigMap{}
-	case Namespace:
-		return &corev1.Namespace{}
-	case definitions: // all of a cluster's CRDs, whole, can be hundreds of megabytes
-		object := &metav1.PartialObjectMetadata{}
-		object.SetGroupVersionKind(k.GroupVersionKind)
-		return object
+func (k *Kind) cached() (object client.Object) {
+	switch {
+	case k.isCompacted():
+		object = &Object{}
+	case k == definitions: // all of a cluster's CRDs, whole, can be hundreds of megabytes
+		object = &metav1.PartialObjectMetadata{}
+	case k.builtIn():
+		typed, _ := scheme.Scheme.New(k.GroupVersionKind)
+		return typed.(client.Object)
+	default:
+		return k.New()
 	}
-	if k.isCompacted() {
-		object := &Object{}
-		object.SetGroupVersionKind(k.GroupVersionKind)
-		return object
-	}
-	return k.New()
+	object.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	return object
 }
 
 // cachedTypes is the cache's scheme. It differs from the client's, where App and
@@ -50,8 +40,7 @@ func cachedTypes() *runtime.Scheme {
 			types.AddKnownTypeWithName(k.GroupVersionKind, &Object{})
 			types.AddKnownTypeWithName(k.listKind(), &objectList{})
 		} else if list, err := scheme.Scheme.New(k.listKind()); err == nil {
-			object, _ := scheme.Scheme.New(k.GroupVersionKind)
-			types.AddKnownTypes(k.GroupVersion(), object, list)
+			types.AddKnownTypes(k.GroupVersion(), k.cached(), list)
 		}
 	}
 	return types

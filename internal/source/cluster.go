@@ -111,7 +111,7 @@ func (l *load) clusterUnits(objects []*Object) (units []*unit) {
 		if o.Kind == manifest.PolicyKind || o.Kind == manifest.EnvironmentKind || o.Kind == manifest.PeerKind {
 			continue
 		}
-		u := &unit{id: o.UID, key: o.title, object: o, version: o.version, lastGood: l.last[o.UID].Good, namespace: o.Namespace}
+		u := &unit{id: o.UID, key: o.title, object: o, version: o.version, namespace: o.Namespace}
 		u.publishesAll = names.MatchAny(l.options.Publishers, o.Namespace)
 		if !u.publishesAll && o.Namespace != l.options.Namespace && quotas[o.Namespace] == nil {
 			quotas[o.Namespace] = &quota{}

@@ -40,10 +40,11 @@ func (l *load) withhold(name string, state State, otherwise string) string {
 // holdBack replaces a unit's apps with its last good ones, if those are still valid.
 func (l *load) holdBack(u *unit, why catalog.Problems) {
 	u.why, u.offer, u.dropped = why, batch{}, map[*catalog.App]bool{}
-	if u.lastGood != nil && !u.quota.keeps(u.lastGood) {
-		u.lastGood = nil
+	lastGood := l.last[u.id].Good
+	if lastGood != nil && !u.quota.keeps(lastGood) {
+		lastGood = nil
 	}
-	u.state = fallBack(l.next, u.id, u.lastGood, func(v *version) bool {
+	u.state = fallBack(l.next, u.id, lastGood, func(v *version) bool {
 		if !hasNoErrors(v) {
 			return false
 		}

@@ -67,9 +67,7 @@ func run(options Options, last notes, r *reading, objects []*Object, imports off
 
 	var units []*unit
 	for _, team := range r.teams {
-		u := new(*team)
-		u.lastGood = last[u.id].Good
-		units = append(units, u)
+		units = append(units, new(*team))
 	}
 	l.finish(slices.Concat(units, l.clusterUnits(objects), l.importUnits(imports)), imports != nil)
 	if l.Errors != nil { // an error may be in a last good version, so say which files were replaced by theirs

@@ -71,7 +71,7 @@ func (l *load) importUnits(all offers) (units []*unit) {
 			}
 			v, id := all[p.Name].apps[name], "Import "+p.Name+"/"+name
 			units = append(units, &unit{
-				id: id, key: id, peer: p, version: v, lastGood: l.last[id].Good, apps: v.set().Apps, Findings: v.set().Findings,
+				id: id, key: id, peer: p, version: v, apps: v.set().Apps, Findings: v.set().Findings,
 				namespace: p.Name, publishesAll: true, granted: catalog.Scope(in.Scope) == catalog.ScopeGranted,
 			})
 		}

@@ -22,8 +22,6 @@ type unit struct {
 	services []manifest.Service
 	manifest.Findings
 
-	lastGood *version // nil if it has none
-
 	dependencies []*manifest.Dependency // their errors don't hold back the unit, nor the unit's them
 
 	// What the operator allows it. This applies to its last good apps too.
