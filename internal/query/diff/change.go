@@ -2,6 +2,7 @@ package diff
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/depbroker/depbroker/internal/query"
@@ -29,15 +30,19 @@ func changesBetween(before, after store.Delivery) (changes []Change) {
 // facts are what is compared of a thing, by key.
 type facts map[string]string
 
-// to gives facts the shape of credentials, so that their changes read as those of
-// a stale binding do.
-func (f facts) to(after facts) []Change {
-	asCredentials := func(f facts) store.Delivery {
-		text, _ := json.Marshal(f) // strings always encode
-		return store.Delivery{Credentials: text}
+// delivery gives facts the shape of credentials, so that their changes read as those
+// of a stale binding do. An empty fact counts as absent.
+func (f facts) delivery() store.Delivery {
+	if len(f) == 0 {
+		return store.Delivery{}
 	}
-	return changesBetween(asCredentials(f), asCredentials(after))
+	present := maps.Clone(f)
+	maps.DeleteFunc(present, func(_, value string) bool { return value == "" })
+	text, _ := json.Marshal(present) // strings always encode
+	return store.Delivery{Credentials: text}
 }
+
+func (f facts) to(after facts) []Change { return changesBetween(f.delivery(), after.delivery()) }
 
 // markLoss sets r.LosesAuthentication if any of r's changes has it set.
 func (r *Report) markLoss() {

@@ -129,7 +129,7 @@ func Compare(from, to Side) (Report, error) {
 	}
 	r := Report{
 		Exposed: c.sections(exposed, namespaces), Withdrawn: c.sections(withdrawn, namespaces), Changed: c.sections(changed, namespaces),
-		Dependencies: declaredHits(from, to), Rendered: renderedChanges(from, to),
+		Dependencies: dependencyHits(from, to), Rendered: renderedChanges(from, to),
 	}
 	r.Declared = withoutHits(declaredConsumers(from, to), r.Dependencies)
 	r.Peers, r.LeftOut = comparePeers(from, to)

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"iter"
 	"slices"
 
-	"github.com/depbroker/depbroker/catalog"
-	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/store"
@@ -41,85 +38,52 @@ type Hit struct {
 	apps []string // App, or a bundle's apps
 }
 
-// Hits asks both sides what each of a broker's instances gets. It never returns
-// a nil list without an error.
-func Hits(from, to Side, instances iter.Seq2[query.Instance, error]) ([]Hit, error) {
-	hits, before, after := []Hit{}, query.Views(from.snapshot), query.Views(to.snapshot)
-	for in, err := range instances {
-		if err != nil {
-			return nil, err
-		}
-		base := in.Record().Base
-		hits = append(hits, hitsOn(in, from, to, [2]filters.View{before(base, in.Namespace), after(base, in.Namespace)})...)
-	}
-	slices.SortStableFunc(hits, byEffect)
-	return hits, nil
+// A Declared is an app whose manifest names a dependency that the change reaches.
+type Declared struct {
+	Effect    Effect   `json:"effect"`
+	Namespace string   `json:"namespace"`
+	Consumer  string   `json:"consumer"`
+	App       string   `json:"app"`
+	Optional  bool     `json:"optional"`
+	Changes   []Change `json:"changes,omitempty"` // of a stale one
+	Reason    string   `json:"reason,omitempty"`  // of a gone or unbindable one
 }
 
-func byEffect(a, b Hit) int {
-	return cmp.Or(
-		cmp.Compare(slices.Index(worstFirst, a.Effect), slices.Index(worstFirst, b.Effect)),
-		cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.App, b.App),
-	)
+// A standing is how far a consumer has got with its dependency before the change.
+type standing int
+
+const (
+	bound   standing = iota
+	unbound          // it has an instance, and no binding
+	pending          // its bundle waits for a required app
+	added            // the change itself declares the dependency
+)
+
+// An answer is what one side gives a consumer. With a refusal, it holds the
+// credentials that the consumer is left with.
+type answer struct {
+	store.Delivery
+	refusal error
 }
 
-func hitsOn(in query.Instance, from, to Side, views [2]filters.View) (hits []Hit) {
-	stored := in.Record().Value
-	add := func(h Hit) {
-		h.Who, h.App, h.Plan, h.apps = in.Who, in.App, in.Plan, appsOf(stored, views)
-		hits = append(hits, h)
-	}
-	if len(in.Bindings) == 0 && in.Failure == "" {
-		switch before, after := lifecycle.Check(views[0], stored), lifecycle.Check(views[1], stored); {
-		case before == nil && after != nil:
-			add(Hit{Effect: Unbindable, Reason: lifecycle.Cause(after)})
-		case before != nil && after == nil && in.Pending:
-			add(Hit{Effect: Released})
-		}
-	}
-	for _, b := range in.Bindings {
-		on := func(s Side, view filters.View) answer {
-			return func(last store.Delivery) (store.Delivery, error) {
-				return s.snapshot.Follow(view, stored, lifecycle.StoredParameters(b.Parameters), last)
-			}
-		}
-		if h := effectOn(on(from, views[0]), on(to, views[1])); h.Effect != "" {
-			h.BindingID = b.ID
-			add(h)
-		}
-	}
-	return hits
-}
-
-func appsOf(in *store.Instance, views [2]filters.View) (apps []string) {
-	if in.App != catalog.BundleName {
-		return []string{in.App}
-	}
-	for _, view := range views {
-		bundle, _ := lifecycle.Bundle(view, in) // one that is refused has no apps
-		for _, d := range bundle.Dependencies {
-			apps = append(apps, d.Name)
-		}
-	}
-	return apps
-}
-
-// An answer is what one side gives a binding that was last given something, and
-// why the binding is gone there, if it is.
-type answer func(last store.Delivery) (store.Delivery, error)
-
-// effectOn gives a Hit with no Effect for a binding that the change does not reach.
-// A bundle that is gone on both sides still follows the apps that it has.
-func effectOn(from, to answer) Hit {
-	before, errBefore := from(store.Delivery{})
-	after, errAfter := to(before)
+// effectOn says what the change does to a consumer of any kind. The Hit has no Effect
+// if the change does not reach it. A bundle that is gone on both sides can still be
+// stale, because it follows the apps that it has.
+func effectOn(s standing, before, after answer) Hit {
+	lost := before.refusal == nil && after.refusal != nil
+	regained := before.refusal != nil && after.refusal == nil
+	worse := lost || losesMore(before.refusal, after.refusal)
 	switch {
-	case errBefore == nil && errAfter != nil, losesMore(errBefore, errAfter):
-		return Hit{Effect: Gone, Reason: lifecycle.Cause(errAfter), Changes: changesBetween(before, after)}
-	case errBefore != nil && errAfter == nil:
+	case s == bound && worse:
+		return Hit{Effect: Gone, Reason: lifecycle.Cause(after.refusal), Changes: changesBetween(before.Delivery, after.Delivery)}
+	case s == bound && regained:
 		return Hit{Effect: Restored}
-	case !bytes.Equal(before.Credentials, after.Credentials):
-		return Hit{Effect: Stale, Changes: changesBetween(before, after)}
+	case s == bound && !bytes.Equal(before.Credentials, after.Credentials):
+		return Hit{Effect: Stale, Changes: changesBetween(before.Delivery, after.Delivery)}
+	case lost, s == added && worse:
+		return Hit{Effect: Unbindable, Reason: lifecycle.Cause(after.refusal)}
+	case s == pending && regained:
+		return Hit{Effect: Released}
 	}
 	return Hit{}
 }
@@ -134,4 +98,34 @@ func losesMore(errBefore, errAfter error) bool {
 	}
 	return after.Kind != lifecycle.MissingDependencies ||
 		slices.ContainsFunc(after.Missing, func(app string) bool { return !slices.Contains(before.Missing, app) })
+}
+
+func byEffect(a, b Hit) int {
+	return cmp.Or(
+		cmp.Compare(slices.Index(worstFirst, a.Effect), slices.Index(worstFirst, b.Effect)),
+		cmp.Compare(a.Peer, b.Peer), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.App, b.App),
+	)
+}
+
+// AddLive adds a broker's hits. A Dependency or a declared consumer that is among
+// them is listed only there.
+func (r *Report) AddLive(hits []Hit) {
+	live := map[[2]string]bool{}
+	for _, h := range hits {
+		live[[2]string{h.Namespace, h.Dependency}] = true
+	}
+	r.Hits, r.Declared = hits, withoutHits(r.Declared, hits)
+	r.Dependencies = slices.DeleteFunc(r.Dependencies, func(h Hit) bool { return live[[2]string{h.Namespace, h.Dependency}] })
+	r.markLoss()
+}
+
+// withoutHits drops the consumers that hits already name with the same app.
+func withoutHits(declared []Declared, hits []Hit) []Declared {
+	listed := map[[3]string]bool{}
+	for _, h := range hits {
+		for _, app := range h.apps {
+			listed[[3]string{h.Namespace, h.Consumer, app}] = true
+		}
+	}
+	return slices.DeleteFunc(declared, func(d Declared) bool { return listed[[3]string{d.Namespace, d.Consumer, d.App}] })
 }

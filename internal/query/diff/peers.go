@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/peers"
-	"github.com/depbroker/depbroker/internal/query"
 )
 
 // A PeerChange is what changes between this cluster and one other.
@@ -76,64 +73,4 @@ func peerFacts(p *peers.Peer) facts {
 		}
 	}
 	return f
-}
-
-// PeerHits adds to some hits those on the consumers that peers have reported.
-func PeerHits(from, to Side, hits []Hit, reported iter.Seq2[query.Dependency, error]) ([]Hit, error) {
-	for d, err := range reported {
-		if err != nil {
-			return nil, err
-		}
-		before, _ := from.exportTo(d)
-		after, reason := to.exportTo(d)
-		if after != nil && to.shutsOut(d) && (before == nil || !from.shutsOut(d)) {
-			after, reason = nil, "the gateway checks tokens, and the Peer "+d.Peer+" has no spec.tokens"
-		}
-		h := Hit{Who: d.Who, App: d.App, Plan: d.Plan}
-		switch {
-		case before != nil && after == nil:
-			if h.Effect, h.Reason = Gone, reason; d.Bindings == 0 {
-				h.Effect = Unbindable
-			}
-		case after == nil || d.Bindings == 0:
-		case before == nil:
-			h.Effect = Restored
-		default:
-			if h.Changes = before.to(after); h.Changes != nil {
-				h.Effect = Stale
-			}
-		}
-		if h.Effect != "" {
-			hits = append(hits, h)
-		}
-	}
-	slices.SortStableFunc(hits, byEffect)
-	return hits, nil
-}
-
-// shutsOut reports whether an exported app's gateway knows no issuer of a consumer's cluster.
-func (s Side) shutsOut(d query.Dependency) bool {
-	return s.snapshot.Catalog.Offering("", d.App).Local.Routing.EnforceAtGateway && s.snapshot.Peers.Get(d.Peer).Spec.Tokens == nil
-}
-
-// exportTo gives what a peer's consumer is told of an app, or why it gets nothing.
-func (s Side) exportTo(d query.Dependency) (_ facts, reason string) {
-	if p := s.snapshot.Peers.Get(d.Peer); p == nil || !p.Exports(d.App) {
-		return nil, d.App + " is not exported to " + d.Peer
-	}
-	app := s.snapshot.Catalog.Offering("", d.App).Local
-	gateway, _ := app.Endpoint(app.Routing.Deployment + string(catalog.Gateway)) // an exported app has one
-	if d.Plan == gateway.Plan {
-		return s.endpointFacts(gateway), ""
-	}
-	public, found := app.Endpoint(app.Routing.Deployment)
-	if !found || d.Plan != "" && d.Plan != public.Plan {
-		return nil, "the gateway does not carry " + strings.TrimSuffix(d.App+"/"+d.Plan, "/")
-	}
-	f := s.endpointFacts(gateway)
-	f["authenticated"] = strconv.FormatBool(gateway.Authenticated || public.Authenticated)
-	if d.Plan == "" {
-		f["plan"], f["apiPaths"] = public.Plan, strings.Join(public.Ports.APIPaths, " ")
-	}
-	return f, ""
 }
