@@ -1,8 +1,7 @@
 package catalog
 
 import (
-	"cmp"
-	"crypto/sha1" //nolint:gosec // UUIDv5 is SHA-1
+	"cmp" //nolint:gosec // UUIDv5 is SHA-1
 	"slices"
 
 	"github.com/google/uuid"
@@ -70,9 +69,5 @@ func (o *Offering) addPlans(app *App) {
 // childID is the UUIDv5 of name under parent. Nesting seed, app and plan, in
 // place of joining them, is what keeps a-b/c apart from a/b-c.
 func childID(parent, name string) string {
-	// This is uuid.NewSHA1, without its allocations.
-	space := uuid.MustParse(parent)
-	sum := sha1.Sum(append(append(make([]byte, 0, 128), space[:]...), name...)) //nolint:gosec // UUIDv5 is SHA-1
-	sum[6], sum[8] = sum[6]&0x0f|0x50, sum[8]&0x3f|0x80                         // the version and the variant
-	return uuid.UUID(sum[:16]).String()
+	return uuid.NewSHA1(uuid.MustParse(parent), []byte(name)).String()
 }
