@@ -12,7 +12,7 @@ IMAGE_ARCH    ?= $(shell $(GO) env GOARCH)
 CA_BUNDLE     ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
 .DEFAULT_GOAL := help
-.PHONY: help build image dist generate run test race e2e pods isolation durability bench apidiff promise lint node-modules programs
+.PHONY: help build image dist generate run test race e2e pods isolation durability bench promise lint node-modules programs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -91,11 +91,7 @@ bench: build bin/service-catalog ## Measure the broker beside its peers, in 15 t
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Dependencies -benchtime 1x -v ./test/e2e
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -count 1 -run ApplyTo200Secrets -v ./test/e2e/servicecatalog
 
-apidiff: bin/apidiff bin/apilist ## Check that no exported Go name has gone or changed
-	tools/apidiff/check
-
-promise: bin/apidiff bin/apilist ## Add today's Go names, flags, ids and metrics to those that must stay
-	tools/apidiff/check -w
+promise: ## Add today's Go names, flags, ids and metrics to those that must stay
 	$(GO) test ./test -count=1 -run '^TestPromisedNamesStay$$' -promise
 
 programs: .programs/bin/kube-apiserver-1.21 ## Install what e2e runs, in .programs (needs micromamba)
@@ -139,9 +135,3 @@ bin/service-catalog: tools/servicecatalog/go.mod tools/servicecatalog/go.sum
 bin/kube-router: tools/kuberouter/go.mod tools/kuberouter/go.sum
 	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/kuberouter build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
 		-o ../../$@ github.com/cloudnativelabs/kube-router/v2/cmd/kube-router
-
-bin/apidiff: tools/apidiff/go.mod tools/apidiff/go.sum
-	$(GO) -C tools/apidiff build -o ../../$@ golang.org/x/exp/cmd/apidiff
-
-bin/apilist: tools/apidiff/go.mod tools/apidiff/go.sum tools/apidiff/main.go
-	$(GO) -C tools/apidiff build -o ../../$@ .

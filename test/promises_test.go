@@ -233,6 +233,8 @@ var (
 	helpCommands = regexp.MustCompile(`\n(?:Available Commands|For [\w ]+):\n((?:  [^\n]*\n)+)`)
 	helpFlag     = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)`)
 	metricType   = regexp.MustCompile(`(?m)^# TYPE (depbroker_.*)`)
+	// exampleLine is a line that uses one of our packages, the broker b, or a field.
+	exampleLine = regexp.MustCompile(`(?m)^.*(?:\b(?:b|broker|catalog|filters|bindings)\.[A-Z]|, b\)|\t[A-Z]\w*: ).*`)
 )
 
 // commandNames lists a command, its flags, and the same for those below it.
@@ -278,6 +280,9 @@ func TestPromisedNamesStay(t *testing.T) {
 	}
 	for _, found := range metricType.FindAllStringSubmatch(string(b.Anonymous().Do(http.MethodGet, "/metrics", nil).Body), -1) {
 		names = append(names, "metric "+found[1])
+	}
+	for _, line := range exampleLine.FindAllString(fileText(t, "../broker/example_test.go"), -1) {
+		names = append(names, "example "+strings.TrimSpace(line))
 	}
 
 	for line := range strings.Lines(fileText(t, namesFile)) {
