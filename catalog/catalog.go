@@ -118,9 +118,9 @@ func (c *Catalog) add(app *App) (problems Problems) {
 	return problems
 }
 
-// splitMoves finds a local and a remote app of one name and namespace, of which
-// only one has scope Namespace. Treated as two apps, the other would publish what
-// was meant to stay private.
+// splitMoves finds a local and a remote app of one name and namespace, of which only one
+// has scope Namespace. If they counted as two apps, the one with the wider scope would
+// publish an app that was meant to stay private.
 func (c *Catalog) splitMoves(apps []*App) (problems Problems) {
 	first := make(map[slot]*App, len(apps))
 	for _, app := range apps {

@@ -190,8 +190,8 @@ func (c *Catalog) claimHostnames(apps []*App) (problems Problems) {
 
 // A site is the apps on one hostname.
 type site struct {
-	// apps has the first three, which is enough to compare namespaces with: only the
-	// two halves of a move may be in different ones.
+	// apps holds only the first three. That is enough to find a second namespace, because only
+	// the local and the remote App of a move may be in different ones.
 	apps   []*App
 	routes map[Route]*App
 }

@@ -109,7 +109,8 @@ func (r *rules) selects(ns *namespaceLabels) bool {
 	return true
 }
 
-// because ends a reason with why a selector's policy covers the namespace.
+// because returns the end of a Decision's reason, which says why a policy's selector
+// covers the namespace.
 func (r *rules) because() string {
 	if r.unsure {
 		return "; the namespace is unknown, so its labels might match the policy's selector"

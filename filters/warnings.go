@@ -176,7 +176,8 @@ func (s *speller) unknownValues(m *matcher) (faults []string) {
 	return faults
 }
 
-// valuesIn goes by endpoints, since a bundle has some that are not listed as plans.
+// valuesIn also reads the endpoints, because one that has only h2c ports is in a bundle
+// but is not listed as a plan.
 func (r restriction) valuesIn(o *catalog.Offering) []string {
 	values := []string{r.property(catalog.Plan{Offering: o})}
 	for _, p := range o.Plans {

@@ -110,8 +110,8 @@ func addBindFlags(cmd *cobra.Command) *bindFlags {
 	return b
 }
 
-// useMount turns --mount into the two flags that it stands for. Either way to name
-// the folder, when typed, beats the other's environment variables.
+// useMount turns --mount into the two flags that it stands for, --to and --mount-path.
+// Whichever form is on the command line overrides the environment variables of the other.
 func (b *bindFlags) useMount() error {
 	typed, mountPath := b.login.typed, &b.request.Parameters.MountPath
 	switch typedOthers := typed("to") || typed("mount-path"); {

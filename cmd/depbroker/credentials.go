@@ -73,7 +73,8 @@ ClusterServiceBroker, which relists every 5 minutes. It needs --url, and refuses
 	return cmd
 }
 
-// chooseUser lets any of the flags beat the others' environment variables.
+// chooseUser settles whose credentials to print. A flag on the command line overrides the
+// environment variables of the other flags that name a user.
 func chooseUser(cmd *cobra.Command, namespace, peer string, admin, viewer bool) (string, error) {
 	var typed, all []string
 	for _, choice := range []struct {

@@ -101,7 +101,7 @@ func readSide(cmd *cobra.Command, flag string, sources *sourceFlags) (diff.Side,
 	if errors.As(err, new(usageError)) {
 		return diff.Side{}, err
 	}
-	refused := map[catalog.Problem]bool{} // a peer's mistakes are not the change's
+	refused := map[catalog.Problem]bool{} // errors in a peer's offer don't come from the change
 	for _, peer := range loaded.Peers {
 		for _, p := range peer.Refused {
 			refused[p] = true
@@ -111,7 +111,7 @@ func readSide(cmd *cobra.Command, flag string, sources *sourceFlags) (diff.Side,
 	if err != nil {
 		problems = slices.Concat(source.Problems(err), problems)
 	}
-	for _, d := range loaded.Dependencies { // to pass over one would hide a consumer
+	for _, d := range loaded.Dependencies { // skipping a broken one would hide a consumer from the report
 		problems = append(problems, d.Errors...)
 	}
 	if len(problems) > 0 {

@@ -82,7 +82,8 @@ func (l *loginFlags) client() (_ *client.Client, err error) {
 	if l.typed("ca-bundle-file") && c.CAFile != "" && !strings.HasPrefix(strings.ToLower(c.URL), "https:") {
 		return nil, usagef("--ca-bundle-file needs an https --url")
 	}
-	// Either way to sign in, when typed, beats the other's environment variable.
+	// A password or a token file on the command line overrides the other's environment
+	// variable.
 	switch typedPassword := l.typed("username") || l.typed("password"); {
 	case c.TokenFile != "" && c.Username+c.Password != "" && l.typed("token-file") == typedPassword:
 		err = usagef("pass --token-file, or --username and --password, not both")

@@ -36,7 +36,7 @@ prints it, unless it is the default.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		place, restore := *dir, func(dump store.Dump) error { return boltstore.Restore(*dir, dump) }
-		// A folder that is typed beats a database from the environment.
+		// --data-dir on the command line overrides DEPBROKER_DATABASE_URL.
 		if url != "" && (flags.Changed("database-url") || !flags.Changed("data-dir")) {
 			place, restore = "the database", func(dump store.Dump) error { return pgstore.Restore(cmd.Context(), url, dump) }
 		}

@@ -37,7 +37,8 @@ margin before the revocation outlives it.`,
 	admin := flags.Bool("admin", false, "end the passwords of "+auth.Admin+", this command's too")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// A DEPBROKER_NAMESPACE that was set for bind must lock nobody out.
+		// DEPBROKER_NAMESPACE may have been set for bind, and must not choose whose passwords are
+		// revoked.
 		var users []string
 		if flags.Changed("namespace") {
 			users = append(users, namespace)

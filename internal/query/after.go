@@ -13,14 +13,14 @@ import (
 	"github.com/depbroker/depbroker/internal/names"
 )
 
-// A deletion is a moving app before and after its local half goes, when the remote
-// half's own scope and labels take over. Each catalog has that app alone.
+// A deletion compares a moving app before and after its local App is deleted. From then
+// on, policies read the remote App's scope and labels. Each catalog holds only this app.
 type deletion struct {
 	app           string
 	before, after *catalog.Catalog
 }
 
-// deletionOf gives nil if the policies can't tell the two halves apart.
+// deletionOf returns nil if every policy treats the local and the remote App alike.
 func (p Platform) deletionOf(o *catalog.Offering) (*deletion, error) {
 	alone := o.Remote
 	if peer := p.Peers.Importing(o.Name); peer != nil {

@@ -74,7 +74,8 @@ func checkDependency(s *lifecycle.Snapshot, d *manifest.Dependency) (found manif
 	return found
 }
 
-// mayBeImported reports whether the imports, which s lacks, may end a refusal.
+// mayBeImported reports whether a refused Dependency might work once the peers' apps are
+// imported. An offline snapshot has no imports.
 func mayBeImported(s *lifecycle.Snapshot, d *manifest.Dependency, refusal *lifecycle.Error) bool {
 	settled := func(app, plan string) bool {
 		o := s.Catalog.Offering(d.Namespace, app)

@@ -15,9 +15,9 @@ import (
 // maxNamed bounds the names in one message.
 const maxNamed = 5
 
-// uncarried says what a consumer would lack if an app that has no remote half yet were
-// reached through its gateway. A gateway leads to the public side of one deployment,
-// and without routing there is no telling which.
+// uncarried says what a consumer would lose if an app that has no remote App yet were
+// reached through its gateway. A gateway leads only to the public ports of one deployment.
+// If the app has no routing, that could be any of its deployments.
 func uncarried(d Dependency, o *catalog.Offering, view filters.View) (lack string, fatal bool) {
 	var lost, public []string
 	for _, e := range o.Local.Endpoints() {
@@ -42,8 +42,8 @@ func uncarried(d Dependency, o *catalog.Offering, view filters.View) (lack strin
 	return "", false
 }
 
-// needsToken reports whether the remote app asks a consumer for one. Before there is
-// a remote app it is taken to, since a gateway does by default.
+// needsToken reports whether the remote app asks a consumer for a token. If there is no
+// remote app yet, it assumes so, because a gateway asks for one by default.
 func needsToken(d Dependency, o *catalog.Offering) bool {
 	if o.Remote == nil {
 		return true
@@ -53,13 +53,13 @@ func needsToken(d Dependency, o *catalog.Offering) bool {
 			return false
 		}
 		return e.Authenticated && (d.routes == nil || slices.ContainsFunc(d.routes, func(path string) bool {
-			routed, _ := e.Route(path) // one that lacks the route is stuck already
+			routed, _ := e.Route(path) // a missing route is reported as an obstacle of its own
 			return routed.Authenticated
 		}))
 	})
 }
 
-// checkTokens gives each mover its pods without a token, and returns warnings.
+// checkTokens records in each Mover its pods that mount no token, and returns warnings.
 func (p Platform) checkTokens(ctx context.Context, o *catalog.Offering, movers []Mover) (warnings []string) {
 	audience, lacking, unseen := render.Audience(o.Name), map[[2]string]bool{}, 0
 	var failure error
@@ -93,7 +93,8 @@ func (p Platform) checkTokens(ctx context.Context, o *catalog.Offering, movers [
 	return warnings
 }
 
-// gatewayWarnings are for an app that only some may reach in this cluster.
+// gatewayWarnings warns that a gateway will not keep out the callers that this cluster
+// does, if the app has scope Granted or is isolated.
 func (p Platform) gatewayWarnings(o *catalog.Offering) []string {
 	var limits []string
 	if peer := p.Peers.Importing(o.Name); o.Local.Scope == catalog.ScopeGranted || peer != nil && peer.Imported[o.Name].Scope == catalog.ScopeGranted {

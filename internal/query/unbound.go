@@ -26,7 +26,8 @@ type Unbound struct {
 // A link is an Unbound's identity.
 type link struct{ namespace, consumer, app string }
 
-// unbound starts as all that the manifests declare, and loses each that is bound.
+// unbound is filled with every dependency that the manifests declare. A scan of the store
+// then removes those that have a binding.
 type unbound map[link]Unbound
 
 // declared lists what the apps in this cluster need of the apps that match.

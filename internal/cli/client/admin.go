@@ -153,8 +153,9 @@ func items[T any](ctx context.Context, a *Admin, path string) iter.Seq2[T, error
 	}
 }
 
-// call decodes the answer into reply. complete then tells it from some other
-// server's JSON, which must not pass for an empty list or a revocation.
+// call decodes the answer into reply, and then asks complete whether it has the fields
+// that a broker sends. Another server's JSON must not pass for an empty list or a
+// revocation.
 func (a *Admin) call(ctx context.Context, method, path string, body []byte, reply any, complete func() bool) error {
 	c := &a.client
 	response, err := c.send(ctx, method, path, body)

@@ -19,7 +19,8 @@ type Catalog struct {
 	JSON json.RawMessage `json:"-"` // all of it, as it was sent
 }
 
-// Catalog fetches the catalog. The library would drop the fields that it predates.
+// Catalog fetches the catalog with a request of our own, because the OSB library drops the
+// fields that were added to the specification after it was written.
 func (c *Client) Catalog(ctx context.Context) (listing Catalog, err error) {
 	response, err := c.send(ctx, http.MethodGet, "/v2/catalog", nil)
 	if err != nil {

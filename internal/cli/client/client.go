@@ -86,8 +86,8 @@ func (r Request) OptionalKeys() []string {
 // A Binding is what the broker delivered.
 type Binding struct {
 	Credentials json.RawMessage `json:"credentials"`
-	// Gone says why the broker can no longer issue credentials. If it is set,
-	// Credentials are the last that it delivered or, in a bundle, the missing apps' are.
+	// Gone says why the broker can no longer issue credentials. If it is set, Credentials are
+	// the last that it delivered. In a bundle, only the missing apps' entries are old.
 	Gone string `json:"-"`
 
 	instance instance

@@ -33,8 +33,8 @@ type Config struct {
 type Client struct {
 	config  Config
 	baseURL string
-	// Calls go through the library, but for the fetches that it predates.
-	// Both sign in with auth, which they read at each request.
+	// Calls go through the OSB library, except for fetches that it is too old to support. Both
+	// HTTP clients sign in with auth, which they read at each request.
 	auth    *osb.AuthConfig
 	library osb.Client
 	http    *http.Client
@@ -73,7 +73,8 @@ func (c *Client) connect(trust *tls.Config) error {
 	return nil
 }
 
-// send makes a request that the library cannot, and an error of any answer but 200.
+// send makes a request that the OSB library does not support. Any status but 200 is an
+// error.
 func (c *Client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.baseURL+path, bytes.NewReader(body))
 	if err != nil {

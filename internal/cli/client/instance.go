@@ -75,9 +75,10 @@ func (i instance) hasPlan(name string) bool {
 
 // locate finds d's instance, or says what to provision.
 //
-// An id has the plan as the caller wrote it, even if that is "", so the same
-// words find the same instance whatever becomes of the catalog. The other
-// spelling is tried next, so that "rbac" and "rbac/service" are one dependency.
+// An instance's id is made from the plan as the caller wrote it, even if that is "", so
+// the same command finds the same instance after the catalog changes. If that id is
+// unknown, the id with or without the default plan's name is tried next, so that "rbac"
+// and "rbac/service" are one dependency.
 func (c *Client) locate(d Dependency) (instance, error) {
 	listing, err := c.api().GetCatalog()
 	if err != nil {

@@ -11,11 +11,12 @@ import (
 	wire "github.com/depbroker/depbroker/internal/osb"
 )
 
-// A consumer has one bundle in a namespace, so a bind that gives it other dependency lists
-// changes them for everyone who binds that bundle.
+// A consumer has one instance of the bundle in a namespace. Its parameters are two lists:
+// the required and the optional dependencies. A bind that passes other lists therefore
+// changes the bundle for every process that binds it under that consumer's name.
 
-// listsOf describes a bundle's lists. It sorts them, since their order alone
-// changes no file.
+// listsOf describes a bundle's dependency lists, for messages and for comparison. It sorts
+// them, because a change of order alone does not change the bundle's file.
 func listsOf(p wire.InstanceParameters) string {
 	if p.Dependencies == nil && p.OptionalDependencies == nil {
 		return "the manifest's lists"
@@ -30,7 +31,8 @@ func warnReplaced(ctx context.Context, log *slog.Logger, r Request, old string) 
 	}
 }
 
-// A replacedError holds the lists that someone else has given a bundle.
+// A replacedError says that another bind has changed the bundle's dependency lists. Its
+// value describes the new ones.
 type replacedError string
 
 func (e replacedError) Error() string {
@@ -49,17 +51,20 @@ func (c *Client) checkLists(r Request, in instance) error {
 	return err
 }
 
-// A follower puts its lists back maxPutBacks times, and counts anew after calmRounds
-// in which they stayed. Of two followers, the older or the slower thus gives way.
+// Two runs of bind --follow with different lists would overwrite each other forever. So
+// each restores its lists at most maxPutBacks times, and the first to reach that limit
+// stops. The count starts again after calmRounds refreshes that found the lists unchanged.
 const (
 	maxPutBacks = 3
 	calmRounds  = 10
 )
 
-// A listKeeper defends the lists of one follower.
+// A listKeeper restores the dependency lists of one bind --follow when another bind has
+// replaced them.
 type listKeeper struct{ putBacks, calm int }
 
-// keep returns an error while the bundle has other lists than those of r.
+// keep restores the lists of r if it still may. It returns an error while the bundle has
+// other lists.
 func (k *listKeeper) keep(ctx context.Context, log *slog.Logger, c *Client, r Request, in instance) error {
 	err := c.checkLists(r, in)
 	other, replaced := errors.AsType[replacedError](err)
@@ -72,7 +77,8 @@ func (k *listKeeper) keep(ctx context.Context, log *slog.Logger, c *Client, r Re
 	case !replaced:
 		return err
 	case k.putBacks == maxPutBacks:
-		// It does not exit, because the kubelet would restart it into the same quarrel.
+		// The process keeps running. If it exited, the kubelet would restart it, and it would
+		// start to overwrite the lists again.
 		return fmt.Errorf("stopped following, after putting its lists back %d times: %w, or end the other and restart this one", maxPutBacks, err)
 	}
 	if refusal := c.update(r, in); refusal != nil {

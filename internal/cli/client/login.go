@@ -68,8 +68,8 @@ func (config Config) auth() (*osb.AuthConfig, error) {
 	return &osb.AuthConfig{BearerConfig: &osb.BearerConfig{Token: token}}, err
 }
 
-// renew takes up a token that the kubelet has rotated. While the file cannot be
-// read, the last token is the best there is.
+// renew reads the token again, because the kubelet rotates it. While the file cannot be
+// read, the client keeps the last token.
 func (c *Client) renew() {
 	if auth, err := c.config.auth(); err == nil {
 		*c.auth = *auth

@@ -11,10 +11,10 @@ import (
 	"github.com/depbroker/depbroker/bindings"
 )
 
-// Peek returns the credentials that a bundle would have, with the CA if the broker
-// has one. OSB has no way to only ask, so it binds an instance with a new id, which
-// is no one else's, and deletes that before it returns. It waits for no app.
-// It calls beforeWriting once the broker has answered, and there may be something to delete.
+// Peek returns the credentials that a bundle would have, with the CA if the broker has
+// one. OSB has no dry run, so Peek binds a temporary instance with a new id, and deletes
+// it before it returns. It does not wait for a missing app. It calls beforeWriting once
+// the broker has answered, just before it makes anything that must be deleted.
 func (c *Client) Peek(r Request, beforeWriting func()) (_ json.RawMessage, err error) {
 	listing, err := c.api().GetCatalog()
 	if err != nil {

@@ -129,8 +129,9 @@ func (c *Client) lastOperation(id string) error {
 	return errors.New("the provision failed: " + description)
 }
 
-// update gives a bundle other lists. The broker refuses them while one that they
-// require is missing; waiting that out keeps the old bindings in service.
+// update gives a bundle other dependency lists. The broker refuses the update while a
+// required app is missing. The caller waits and tries again, so that the old bindings keep
+// working.
 func (c *Client) update(r Request, in instance) error {
 	_, err := c.api().UpdateInstance(&osb.UpdateInstanceRequest{
 		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),

@@ -15,7 +15,8 @@ func CheckDir(dir string) error {
 	}
 	defer root.Close()
 
-	// A key has a file and a link to it, so either shows that the other is lost.
+	// Each key has a file and a link to it. If only one of the two exists, the other was
+	// deleted.
 	files, err := fs.ReadDir(root.FS(), currentLink)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(files) == 0 {
 		return fmt.Errorf("%s holds no binding", dir)

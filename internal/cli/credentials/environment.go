@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Environment is for a user's command: what it inherits, with some variables set, or
-// with "" unset. It never has the password, with which the command could change any
+// Environment returns the inherited environment with some variables set. An empty value
+// unsets one. It removes the password, with which the user's command could change any
 // binding of the namespace.
 func Environment(inherited []string, variables map[string]string) []string {
 	env := slices.DeleteFunc(slices.Clone(inherited), func(pair string) bool {

@@ -61,7 +61,8 @@ func (b *Bundle) Write(dir string, base cdappconfig.Base, env []string) (_, warn
 	return credentials.Environment(env, out.variables), warnings, out.write(dir)
 }
 
-// An output has files by their relative paths, and variables, of which "" unsets one.
+// An output has files by their relative paths, and environment variables. An empty value
+// unsets a variable.
 type output struct{ files, variables map[string]string }
 
 // add gives an app, or an app's plan, the keys of its binding.
@@ -80,8 +81,8 @@ func (o output) add(e bindings.V2, ca string, name ...string) {
 	}
 }
 
-// write makes plain files, since Windows lets few users make links. The names may be a
-// broker's, and can't lead out of dir.
+// write makes plain files, since Windows lets few users make links. The names may come
+// from a broker, so it writes through an os.Root, which keeps them inside dir.
 func (o output) write(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/depbroker/depbroker/internal/names"
 )
 
-// UnknownPlan is for an app that only an override tells of.
+// UnknownPlan names the plan of an overridden app that the catalog lacks.
 const UnknownPlan = "service"
 
 // An Override gives an app, or one of its plans, another address.
@@ -29,7 +29,8 @@ type Override struct {
 // Overrides are applied in order.
 type Overrides []Override
 
-// ParseOverrides reads APP[/PLAN]=URL. Those of a plan come last, and so win.
+// ParseOverrides reads APP[/PLAN]=URL. It sorts the overrides that name a plan last, so
+// that they win over one for the whole app.
 func ParseOverrides(texts []string) (all Overrides, _ error) {
 	for _, text := range texts {
 		target, address, found := strings.Cut(text, "=")

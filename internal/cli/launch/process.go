@@ -19,8 +19,8 @@ const (
 // Signals holds back the signals that would end this process before it has cleaned up.
 type Signals chan os.Signal
 
-// HoldSignals holds them for the rest of the process's life. One that is ignored,
-// as under nohup, stays so for the command too.
+// HoldSignals catches those signals for the rest of the process's life. It leaves out a
+// signal that is ignored, as under nohup, so that the command ignores it too.
 func HoldSignals() Signals {
 	held := make(Signals, len(passedOn))
 	for _, s := range passedOn {

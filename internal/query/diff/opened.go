@@ -19,8 +19,8 @@ const (
 // below stands for any segment that no route names.
 const below = "/…"
 
-// opened lists the paths that need no token in app, and were not open on this
-// side, where the app had a gateway that asks for one.
+// opened lists the paths that need no token in app, but were not open on this side. It
+// lists none unless the app's gateway asked for tokens on this side.
 func (s Side) opened(app *catalog.App) (changes []Change) {
 	if app == nil || app.Remote != nil || app.Routing == nil || app.Routing.Hostname == "" {
 		return nil

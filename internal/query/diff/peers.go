@@ -39,7 +39,8 @@ func comparePeers(from, to Side) (changed []PeerChange, left []LeftOut) {
 	return changed, left
 }
 
-// unasked lists what a peer may offer, unless the side has its offer.
+// unasked lists the names that a peer may offer, if the side does not know its actual
+// offer.
 func (s Side) unasked(peer string) []string {
 	if p := s.snapshot.Peers.Get(peer); p != nil && p.Spec.Import != nil && s.offers[peer] == nil {
 		return p.Spec.Import.Apps

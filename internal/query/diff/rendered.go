@@ -148,7 +148,8 @@ func (s Side) everyBundle() documents {
 	return documents{cdappconfig.Key: fields}
 }
 
-// bundleWith bundles an app that is the same on both sides, and that nothing can refuse.
+// bundleWith makes a bundle of one fixed app, so that only the environment can make it
+// differ between the sides.
 func (s Side) bundleWith(ports catalog.Ports) facts {
 	app := catalog.App{Name: "app", Namespace: "app", Deployments: []catalog.Deployment{{Name: "api", Public: &ports}}}
 	c, _ := catalog.New(catalog.Config{Apps: []catalog.App{app}, Environment: s.snapshot.Catalog.Environment()})
