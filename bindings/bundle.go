@@ -119,3 +119,11 @@ func (b Bundle) Check() error {
 	}
 	return missing
 }
+
+// Own returns the consumer's own app, if the bundle lists its endpoints apart from its dependencies.
+func (b Bundle) Own() *catalog.App {
+	if len(b.own) == 0 {
+		return nil
+	}
+	return b.own[0].App
+}

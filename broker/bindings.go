@@ -24,7 +24,7 @@ func bind(r *request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	switch result, err := r.call(r.rules.Bind); {
+	switch result, err := r.call(r.Rules.Bind); {
 	case err != nil:
 		return reply{}, err
 	case result.Change == lifecycle.Created:
@@ -35,10 +35,10 @@ func bind(r *request) (reply, error) {
 }
 
 func (r *request) encodeBinding(result lifecycle.Result) bindings.Binding {
-	r.apps = result.Apps()
+	r.Apps = result.Apps()
 	if result.Gone != nil {
-		r.gone = failureOf(result.Gone)
-		r.writer.Header().Set(osb.GoneHeader, result.Gone.Message)
+		r.Gone = result.Gone
+		r.Writer.Header().Set(osb.GoneHeader, result.Gone.Message)
 	}
 	// OSB 2.15 added endpoints. The maintained service-catalog speaks 2.14, reads
 	// their ports as numbers, and fails the binding for good.
@@ -50,7 +50,7 @@ func (r *request) encodeBinding(result lifecycle.Result) bindings.Binding {
 }
 
 func fetchBinding(r *request) (reply, error) {
-	result, err := r.call(r.rules.Binding)
+	result, err := r.call(r.Rules.Binding)
 	if err != nil {
 		return reply{}, err
 	}
@@ -58,8 +58,8 @@ func fetchBinding(r *request) (reply, error) {
 }
 
 func bindingOperation(r *request) (reply, error) {
-	_, err := r.call(r.rules.Binding)
+	_, err := r.call(r.Rules.Binding)
 	return succeeded, err
 }
 
-func unbind(r *request) (reply, error) { return r.delete(r.rules.Unbind) }
+func unbind(r *request) (reply, error) { return r.delete(r.Rules.Unbind) }

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/bindings"
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/test/certstest"
 )
 
@@ -29,9 +30,11 @@ func (f *fixture) credentialsIn(reply string) string {
 
 func (f *fixture) redeliver() (credentials string) {
 	f.Helper()
-	ref := broker.BindingRef{Namespace: "shop", ServiceID: f.catalog.OfferingID(catalog.BundleName), InstanceID: "i", BindingID: "b"}
-	f.must(f.broker.Redeliver(f.Context(), ref, func(_, today bindings.Binding) error {
-		credentials = string(today.Credentials)
+	q := lifecycle.Request{Ref: store.Ref{Key: store.Key{Base: "shop", Instance: "i"}, Binding: "b"}, Namespace: "shop", ServiceID: f.catalog.OfferingID(catalog.BundleName)}
+	f.must(f.broker.Rules().Deliver(f.Context(), q, func(today lifecycle.Result) error {
+		if today.IsStale() {
+			credentials = string(today.Delivery.Credentials)
+		}
 		return nil
 	}))
 	return credentials

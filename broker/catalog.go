@@ -11,11 +11,11 @@ import (
 )
 
 func listCatalog(r *request) (reply, error) {
-	view := r.rules.View(r.asked.Base, "")
+	view := r.Rules.View(r.asked.Base, "")
 	if err := lifecycle.Available(view); err != nil {
 		return reply{}, err
 	}
-	listing := r.rules.Encoder.Listing(view)
+	listing := r.Rules.Encoder.Listing(view)
 	status := http.StatusOK
 	if hasETag(r.Header.Values("If-None-Match"), listing.ETag) {
 		status = http.StatusNotModified

@@ -15,7 +15,7 @@ var declared = lifecycle.Declaration{Namespace: "shop", Name: "access", Dependen
 
 func (f *fixture) declare() lifecycle.Result {
 	f.Helper()
-	result, err := lifecycle.Current(f.broker).Declare(f.Context(), declared, nil)
+	result, err := f.broker.Rules().Declare(f.Context(), declared, nil)
 	f.must(err)
 	return result
 }
@@ -69,7 +69,7 @@ func TestOperatorsSeeADependencyAndItsPods(t *testing.T) {
 	has("/instances", `"dependency":"access"`)
 	has("/apps/rbac/dependents", `"dependency":"access"`)
 
-	f.must(lifecycle.Current(f.broker).Arrived(t.Context(), declared, first.Delivery, false))
+	f.must(f.broker.Rules().Arrived(t.Context(), declared, first.Delivery, false))
 	has("/stale", `"state":"stale","underway":true`)
 	for page, text := range map[string]string{"apps/rbac": "Dependency <code>access</code>", "bindings": "Some pods have older values"} {
 		r := f.request("GET", "/console/"+page, "")
@@ -80,6 +80,6 @@ func TestOperatorsSeeADependencyAndItsPods(t *testing.T) {
 	f.load([]catalog.App{appOn("rbac", 8001)})
 	second := f.declare()
 	has("/stale", `:8001"}],"underway":true`)
-	f.must(lifecycle.Current(f.broker).Arrived(t.Context(), declared, second.Delivery, true))
+	f.must(f.broker.Rules().Arrived(t.Context(), declared, second.Delivery, true))
 	has("/stale", `"items":[]`)
 }

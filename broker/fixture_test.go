@@ -12,9 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 )
 
 // app has the plans api and api.private.
@@ -36,7 +38,7 @@ func blacklist(namespace, pattern string) filters.Policy {
 
 type fixture struct {
 	*testing.T
-	broker  *broker.Broker
+	broker  *brokertest.Broker
 	catalog *catalog.Catalog
 	log     bytes.Buffer
 }
@@ -44,10 +46,7 @@ type fixture struct {
 func open(t *testing.T, apps ...catalog.App) *fixture {
 	t.Helper()
 	f := &fixture{T: t}
-	var err error
-	f.broker, err = broker.Open(t.Context(), broker.Config{DataDir: t.TempDir(), ReviewToken: reviewToken, Logger: slog.New(slog.NewJSONHandler(&f.log, nil))})
-	f.must(err)
-	t.Cleanup(func() { f.must(f.broker.Close()) })
+	f.broker = brokertest.Open(t, core.Config{Log: slog.New(slog.NewJSONHandler(&f.log, nil))}, web.Options{ReviewToken: reviewToken})
 	if apps != nil {
 		f.load(apps)
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -41,8 +42,11 @@ func FuzzRequest(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer b.Close()
-	records := &oneRecord{Store: b.store}
-	b.store = records
+	records := &oneRecord{Store: b.core.Store}
+	b.core.Store = records
+	if err := b.Update(c, filters.Policies{}); err != nil {
+		f.Fatal(err)
+	}
 
 	var states []store.State
 	for _, o := range c.Listed() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/web"
 )
 
 func provision(r *request) (reply, error) {
@@ -16,9 +17,9 @@ func provision(r *request) (reply, error) {
 		return reply{}, err
 	}
 	if body.Context == nil && (body.OrganizationGUID == "" || body.SpaceGUID == "") {
-		return reply{}, badRequest("a provision needs a context, or else both organization_guid and space_guid")
+		return reply{}, web.BadRequest("a provision needs a context, or else both organization_guid and space_guid")
 	}
-	switch result, err := r.call(r.rules.Provision); {
+	switch result, err := r.call(r.Rules.Provision); {
 	case result.Waiting != nil:
 		return reply{http.StatusAccepted, osb.Accepted{Operation: "provision"}}, err
 	case result.Change == lifecycle.Created:
@@ -36,16 +37,16 @@ func updateInstance(r *request) (reply, error) {
 	if body.ServiceID == "" {
 		return reply{}, missing("service_id", "body")
 	}
-	_, err = r.call(r.rules.Update)
+	_, err = r.call(r.Rules.Update)
 	return ok, err
 }
 
 func fetchInstance(r *request) (reply, error) {
-	result, err := r.call(r.rules.Instance)
+	result, err := r.call(r.Rules.Instance)
 	if err != nil {
 		return reply{}, err
 	}
-	c, in := r.rules.Catalog, result.Instance
+	c, in := r.Rules.Catalog, result.Instance
 	return reply{http.StatusOK, osb.InstanceReply{
 		ServiceID: c.OfferingID(in.App), PlanID: c.PlanID(in.App, in.Plan), Parameters: osb.InstanceParameters(in.Parameters),
 	}}, nil
@@ -54,7 +55,7 @@ func fetchInstance(r *request) (reply, error) {
 var succeeded = reply{http.StatusOK, osb.Operation{State: osb.Succeeded}}
 
 func instanceOperation(r *request) (reply, error) {
-	switch result, err := r.call(r.rules.Progress); {
+	switch result, err := r.call(r.Rules.Progress); {
 	case err != nil || result.Waiting == nil:
 		return succeeded, err
 	case result.Instance.Failure != "":
@@ -64,7 +65,7 @@ func instanceOperation(r *request) (reply, error) {
 	}
 }
 
-func deprovision(r *request) (reply, error) { return r.delete(r.rules.Deprovision) }
+func deprovision(r *request) (reply, error) { return r.delete(r.Rules.Deprovision) }
 
 // delete asks only that a request has its ids, not that they are right: nothing
 // may keep a caller from deleting.

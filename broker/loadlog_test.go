@@ -51,7 +51,7 @@ func TestDependencysDeliveryNamesItsApps(t *testing.T) {
 	f := open(t, app("rbac"), app("audit"), checkout("rbac"))
 	d := lifecycle.Declaration{Namespace: "shop", Name: "all", DependencySpec: v1.DependencySpec{App: catalog.BundleName, Consumer: "checkout"}}
 	f.log.Reset()
-	_, err := lifecycle.Current(f.broker).Declare(f.Context(), d, nil)
+	_, err := f.broker.Rules().Declare(f.Context(), d, nil)
 	f.must(err)
 	var line struct{ Apps []string }
 	f.must(json.Unmarshal(f.log.Bytes(), &line))

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depbroker/depbroker/bindings"
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 func TestUnreadablePolicyGives503WhereItMayApply(t *testing.T) {
@@ -70,10 +70,13 @@ func TestRedeliverHandsOverAStaleBindingOnce(t *testing.T) {
 	f := open(t, app("rbac"))
 	f.expect(201, "PUT", shared, f.body("rbac/api", in("shop")))
 	f.expect(201, "PUT", shared+"/service_bindings/b", f.body("rbac/api"))
-	ref := broker.BindingRef{Namespace: "shop", Shared: true, ServiceID: f.catalog.OfferingID("rbac"), InstanceID: "i", BindingID: "b"}
-	redeliver := func(ref broker.BindingRef, fail error) (moves string) {
-		err := f.broker.Redeliver(t.Context(), ref, func(last, today bindings.Binding) error {
-			moves += last.Endpoints[0].Host + " to " + today.Endpoints[0].Host
+	ref := lifecycle.Request{Ref: store.Ref{Key: store.Key{Instance: "i"}, Binding: "b"}, Namespace: "shop", ServiceID: f.catalog.OfferingID("rbac")}
+	redeliver := func(ref lifecycle.Request, fail error) (moves string) {
+		err := f.broker.Rules().Deliver(t.Context(), ref, func(r lifecycle.Result) error {
+			if !r.IsStale() {
+				return nil
+			}
+			moves += r.Binding.Delivered.Endpoints[0].Host + " to " + r.Delivery.Endpoints[0].Host
 			return fail
 		})
 		if !errors.Is(err, fail) {

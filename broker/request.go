@@ -2,11 +2,12 @@ package broker
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
@@ -17,29 +18,51 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const (
-	maxHeaderBytes = 64 << 10
-	maxBodyBytes   = 256 << 10
-	maxIDBytes     = lifecycle.MaxIDBytes
-	maxNesting     = 64
+	versionHeader = "X-Broker-Api-Version"
+	maxBodyBytes  = 256 << 10
+	maxIDBytes    = lifecycle.MaxIDBytes
+	maxNesting    = 64
 )
 
-// osb makes the checks that all OSB routes share, in the order that the API
+// A request is one to an OSB route.
+type request struct {
+	*web.Request
+	body  []byte
+	asked lifecycle.Request
+}
+
+type handler func(*request) (reply, error)
+
+// A reply is a web.Reply.
+type reply struct {
+	Status int
+	Body   any
+}
+
+var (
+	ok      = reply{http.StatusOK, struct{}{}}
+	created = reply{http.StatusCreated, struct{}{}}
+	gone    = reply{http.StatusGone, struct{}{}}
+)
+
+// checked makes the checks that all OSB routes share, in the order that the API
 // promises: credentials, version, size, then the shape of the ids.
-func (b *Broker) osb(path pattern, handle handler) handler {
-	return func(r *request) (reply, error) {
-		ref, _ := path.parse(r.URL.Path) // the router has matched it
-		r.asked.Base, r.asked.Instance, r.asked.Binding = unescape(ref.Base), unescape(ref.Instance), unescape(ref.Binding)
-		platform, _, _ := strings.Cut(r.Header.Get(originatingIdentityHeader), " ")
-		r.asked.IdentityPlatform = lifecycle.Clip(platform, maxIDBytes)
-		err := b.authenticate(r)
+func checked(site *web.Site, handle handler) web.Handler {
+	return func(from *web.Request) (web.Reply, error) {
+		r := &request{Request: from}
+		r.Ref = store.Ref{Key: store.Key{Base: r.Segment("namespace"), Instance: r.Segment("instance")}, Binding: r.Segment("binding")}
+		platform, _, _ := strings.Cut(r.Header.Get(web.OriginatingIdentityHeader), " ")
+		r.asked = lifecycle.Request{Ref: r.Ref, IdentityPlatform: lifecycle.Clip(platform, maxIDBytes)}
+
+		err := site.SignIn(from)
 		if err == nil {
-			if r.rules != nil {
-				b.unfinished.add(r)
-			}
-			err = authorize(r.user, r.asked.Base)
+			err = authorize(r.User, r.asked.Base)
 		}
 		if err == nil {
 			err = checkVersion(r.Header.Get(versionHeader))
@@ -50,27 +73,34 @@ func (b *Broker) osb(path pattern, handle handler) handler {
 		if err == nil {
 			err = errors.Join(checkID("the instance id", r.asked.Instance), checkID("the binding id", r.asked.Binding))
 		}
-		if err == nil && r.rules == nil {
-			err = errNotReady
+		if err == nil && r.Rules == nil {
+			err = web.ErrNotReady
 		}
 		if err != nil {
-			return reply{}, err
+			return web.Reply{}, err
 		}
-		return handle(r)
+		answer, err := handle(r)
+		return web.Reply(answer), err
 	}
 }
 
-func unescape(segment string) string {
-	text, err := url.PathUnescape(segment)
-	if err != nil {
-		return segment // not percent-encoded after all
+// An operation is one of the lifecycle's.
+type operation func(context.Context, lifecycle.Request) (lifecycle.Result, error)
+
+// call runs what the request asks for, and keeps the outcome for the log.
+func (r *request) call(run operation) (lifecycle.Result, error) {
+	result, err := run(r.Context(), r.asked)
+	r.Instance, r.Change = result.Instance, string(result.Change)
+	refusal, _ := errors.AsType[*lifecycle.Error](err)
+	if why := cmp.Or(refusal, result.Waiting, result.Gone); why != nil && why.Missing != nil {
+		r.Writer.Header().Set(osb.MissingHeader, strings.Join(why.Missing, ","))
 	}
-	return text
+	return result, err
 }
 
 func checkVersion(version string) error {
 	if minor, ok := strings.CutPrefix(version, "2."); !ok || minor == "" || strings.Trim(minor, "0123456789") != "" {
-		return fail(http.StatusPreconditionFailed, "the header X-Broker-API-Version is %.20q; send a version 2.x, such as 2.17", version)
+		return respond.Fail(http.StatusPreconditionFailed, "the header X-Broker-API-Version is %.20q; send a version 2.x, such as 2.17", version)
 	}
 	return nil
 }
@@ -78,28 +108,14 @@ func checkVersion(version string) error {
 func checkID(what, id string) error {
 	switch {
 	case len(id) > maxIDBytes:
-		return badRequest("%s has %d bytes, over the limit of %d", what, len(id), maxIDBytes)
+		return web.BadRequest("%s has %d bytes, over the limit of %d", what, len(id), maxIDBytes)
 	case !utf8.ValidString(id):
-		return badRequest("%s is not text in UTF-8", what)
+		return web.BadRequest("%s is not text in UTF-8", what)
 	}
 	return nil
 }
 
-// checkHeaderSize names the limit, which net/http's own refusal would not.
-func checkHeaderSize(r *http.Request) error {
-	size := len(r.RequestURI)
-	for name, values := range r.Header {
-		for _, value := range values {
-			size += len(name) + len(value)
-		}
-	}
-	if size > maxHeaderBytes {
-		return fail(http.StatusRequestHeaderFieldsTooLarge, "the request's URL and headers are over the limit of %d KiB", maxHeaderBytes>>10)
-	}
-	return nil
-}
-
-var errTooLarge = fail(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d KiB", maxBodyBytes>>10)
+var errTooLarge = respond.Fail(http.StatusRequestEntityTooLarge, "the request's body is over the limit of %d KiB", maxBodyBytes>>10)
 
 func (r *request) readBody() (err error) {
 	if r.ContentLength > maxBodyBytes {
@@ -108,12 +124,12 @@ func (r *request) readBody() (err error) {
 	if r.ContentLength == 0 {
 		return nil
 	}
-	r.body, err = io.ReadAll(http.MaxBytesReader(r.writer, r.Body, maxBodyBytes))
+	r.body, err = io.ReadAll(http.MaxBytesReader(r.Writer, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return errTooLarge
 	}
 	if err != nil {
-		return badRequest("the request's body did not arrive whole").because(err.Error())
+		return web.BadRequest("the request's body did not arrive whole").Because(err.Error())
 	}
 	return nil
 }
@@ -122,10 +138,10 @@ func (r *request) readBody() (err error) {
 func (r *request) decode() (body osb.Request, err error) {
 	text := bytes.TrimSpace(bytes.TrimPrefix(r.body, []byte("\ufeff")))
 	if !bytes.HasPrefix(text, []byte("{")) {
-		return body, badRequest("the body must be a JSON object")
+		return body, web.BadRequest("the body must be a JSON object")
 	}
 	if nesting(text) > maxNesting {
-		return body, badRequest("the body's nesting is over the limit of %d levels", maxNesting)
+		return body, web.BadRequest("the body's nesting is over the limit of %d levels", maxNesting)
 	}
 	// encoding/json would take an unknown field "Plan_ID" for plan_id.
 	if err := exactjson.UnmarshalCaseSensitivePreserveInts(text, &body); err != nil {
@@ -134,12 +150,12 @@ func (r *request) decode() (body osb.Request, err error) {
 			if wrong.Type.Kind() == reflect.String {
 				want = "a string"
 			}
-			return body, badRequest("%s must be %s, not a JSON %s", wrong.Field, want, wrong.Value)
+			return body, web.BadRequest("%s must be %s, not a JSON %s", wrong.Field, want, wrong.Value)
 		}
-		return body, badRequest("the body is not valid JSON: %v", err)
+		return body, web.BadRequest("the body is not valid JSON: %v", err)
 	}
 	if !osb.IsEmpty(body.Parameters) && body.Parameters[0] != '{' {
-		return body, badRequest("parameters must be a JSON object")
+		return body, web.BadRequest("parameters must be a JSON object")
 	}
 	q := &r.asked
 	q.ServiceID, q.PlanID, q.Parameters, q.MaintenanceVersion = body.ServiceID, body.PlanID, body.Parameters, body.MaintenanceInfo.Version
@@ -153,9 +169,9 @@ func (r *request) decode() (body osb.Request, err error) {
 	switch claimed := q.Namespace; {
 	case claimed == "":
 	case r.asked.Base != "" && claimed != r.asked.Base:
-		return body, badRequest("context.namespace is %.255q, but this URL serves the namespace %q", claimed, r.asked.Base)
+		return body, web.BadRequest("context.namespace is %.255q, but this URL serves the namespace %q", claimed, r.asked.Base)
 	case !names.IsLabel(claimed):
-		return body, badRequest("context.namespace %.255q is not a namespace's name; %s", claimed, names.LabelRule)
+		return body, web.BadRequest("context.namespace %.255q is not a namespace's name; %s", claimed, names.LabelRule)
 	}
 	return body, nil
 }
@@ -191,5 +207,5 @@ func requireIDs(serviceID, planID, where string) error {
 }
 
 func missing(id, where string) error {
-	return badRequest("%s is missing from the %s; take it from the catalog", id, where)
+	return web.BadRequest("%s is missing from the %s; take it from the catalog", id, where)
 }

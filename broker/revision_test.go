@@ -26,8 +26,8 @@ func TestRevisionChangesOnlyWithTheAnswers(t *testing.T) {
 		}
 		edit(&m)
 		f.load(m.apps, m.policies...)
-		f.expectMetrics(fmt.Sprintf("depbroker_catalog_info{revision=%q} 1", f.broker.Revision()))
-		return f.broker.Revision()
+		f.expectMetrics(fmt.Sprintf("depbroker_catalog_info{revision=%q} 1", f.broker.Rules().Revision))
+		return f.broker.Rules().Revision
 	}
 	first, elsewhere := revision(func(*manifests) {}), catalog.Origin{File: "other.yaml", Line: 7}
 	for _, c := range []struct {
@@ -67,7 +67,7 @@ func TestRevisionFollowsTheLabelsThatSelectorsRead(t *testing.T) {
 		policies, err := filters.New(p)
 		f.equal(nil, err)
 		f.equal(nil, f.broker.Update(c, policies.WithNamespaces(filters.Namespaces{Labels: map[string]map[string]string{"shop": labels}})))
-		return f.broker.Revision()
+		return f.broker.Rules().Revision
 	}
 	first := revision("a", map[string]string{"team": "a"})
 	f.equal(first, revision("a", map[string]string{"team": "a", "other": "x"}))

@@ -6,9 +6,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/core"
 )
 
 const fromKubernetes = `"context":{"platform":"kubernetes","namespace":"shop"}`
@@ -47,7 +47,7 @@ func TestWaitEndsForKubernetesAlone(t *testing.T) {
 		f.expect(202, "PUT", shared+async, provision)
 		f.expect(202, "PUT", instance+async, f.body(bundle, asCheckout))
 
-		time.Sleep(broker.DefaultWaitTimeout - time.Second)
+		time.Sleep(core.DefaultWaitTimeout - time.Second)
 		f.expect(202, "PUT", shared+async, provision)
 		f.expect(200, "GET", shared+"/last_operation", "", "in progress")
 		time.Sleep(time.Second)
@@ -63,7 +63,7 @@ func TestWaitEndsForKubernetesAlone(t *testing.T) {
 		f.expect(409, "PUT", shared+async, f.body(bundle, asCheckout, in("lab")))
 		f.expect(202, "PUT", shared+async, f.body(bundle, `"parameters":{"consumer":"checkout","dependencies":["x"]}`, fromKubernetes))
 		f.expect(200, "GET", shared+"/last_operation", "", "in progress")
-		time.Sleep(broker.DefaultWaitTimeout)
+		time.Sleep(core.DefaultWaitTimeout)
 		f.expect(200, "GET", shared+"/last_operation", "", `"failed"`)
 		f.expect(201, "PUT", shared, f.body(bundle, asCheckout)) // in the namespace that it had
 		f.expect(201, "PUT", shared+"/service_bindings/b", f.body(bundle), "ledger-api")
@@ -76,7 +76,7 @@ func TestUnreadablePolicyFailsNoWait(t *testing.T) {
 		f, apps := open(t, checkout("ledger"), app("rbac")), []catalog.App{checkout("ledger"), app("ledger")}
 		f.expect(202, "PUT", instance+async, f.body(bundle, asCheckout, fromKubernetes))
 		f.load(apps, filters.Policy{Name: "bad", Unreadable: true})
-		time.Sleep(broker.DefaultWaitTimeout)
+		time.Sleep(core.DefaultWaitTimeout)
 		f.expect(200, "GET", instance+"/last_operation", "", "in progress")
 		f.load(apps)
 		f.expect(200, "GET", instance+"/last_operation", "", "succeeded")

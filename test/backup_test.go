@@ -23,6 +23,29 @@ type contents struct {
 	Records     []store.Record
 }
 
+// asReleased has the credentials in full, and leaves out the sides, which an upgrade adds while
+// the broker serves. TestUpgradeFromEachRelease checks those.
+func (c contents) asReleased(t *testing.T) contents {
+	t.Helper()
+	shared := store.Shared{}
+	c.Records = slices.Clone(c.Records)
+	for i, r := range c.Records {
+		c.Records[i].Bindings = slices.Clone(r.Bindings)
+		for j, b := range r.Bindings {
+			whole := b.Value.Split(func(digest string, d store.Delivery) bool {
+				shared[store.SharedKey(r.Value.Namespace, digest)] = d
+				return false
+			})
+			must(t, "find shared credentials", shared.Join(r.Value.Namespace, whole))
+			if whole.Delivered.Apps = nil; whole.Underway != nil {
+				whole.Underway.Apps = nil
+			}
+			c.Records[i].Bindings[j].Value = whole
+		}
+	}
+	return c
+}
+
 // backUp runs the command, and returns what the file holds.
 func backUp(t *testing.T, b *harness.Broker, file string) contents {
 	t.Helper()
@@ -49,7 +72,7 @@ func TestBackupGoesFromBboltToPostgreSQLAndBack(t *testing.T) {
 		mentions(t, "a second restore", again.Stderr, "not empty")
 
 		b := w.Serve("--example", "--id-seed", kept.Seed, "--key-file", harness.DataDir+"/key", "--replace-key", "key-unknown", place)
-		same(t, place, kept, backUp(t, b, to))
+		same(t, place, kept, backUp(t, b, to).asReleased(t))
 		b.Stop()
 	}
 }

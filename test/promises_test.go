@@ -60,7 +60,7 @@ var kept = contents{
 	}},
 }
 
-// addedIn2 is what those of format 2 hold as well.
+// addedIn2 is what those of formats 2 and 3 hold as well.
 var addedIn2 = []store.Record{{
 	Key: store.Key{Base: "web", Instance: "failed"},
 	Value: &store.Instance{
@@ -143,7 +143,7 @@ func TestDataKeepsOpening(t *testing.T) {
 			}
 			w.Write(harness.DataDir+"/key", key)
 			want, plans := kept, []string{"audit/api"}
-			if strings.Contains(name, "-2.") {
+			if !strings.Contains(name, "-1.") {
 				want.Records, plans = slices.Concat(kept.Records, addedIn2), append(plans, "shown/api")
 				for name, text := range brokenSince2 {
 					w.Write(name, text)
@@ -151,7 +151,11 @@ func TestDataKeepsOpening(t *testing.T) {
 			}
 			b := w.Serve(flags...)
 			same(t, "the plans", plans, slices.Sorted(maps.Keys(b.Client("web").Plans())))
-			same(t, "the contents", want, backUp(t, b, "now"))
+			same(t, "the contents", want.asReleased(t), backUp(t, b, "now").asReleased(t))
+			if strings.Contains(name, "-3.") {
+				same(t, "the apps that a binding was given", []store.Given{{App: "rbac", Plan: "service", Side: store.Remote}},
+					backUp(t, b, "again").Records[1].Bindings[0].Value.Delivered.Apps)
+			}
 
 			shop := b.Client("shop")
 			shop.Password = revokedPassword

@@ -152,7 +152,7 @@ func TestBlacklistGoesLiveWhileTheDatabaseIsAway(t *testing.T) {
 
 	database.Resume()
 	b.Await("the policy to be saved", func() bool {
-		return database.Value(url, `SELECT count(*)::text FROM depbroker_notes WHERE name = 'file manifests/policy.yaml'`) == "1"
+		return database.Value(url, `SELECT count(*)::text FROM depbroker_notes WHERE name = 'manifests/file manifests/policy.yaml'`) == "1"
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,15 +15,54 @@ import (
 	"github.com/depbroker/depbroker/test/pgtest"
 )
 
-func TestUpgradeFromTheRelease(t *testing.T) {
+func TestUpgradeFromEachRelease(t *testing.T) {
 	t.Parallel()
-	released := harness.ReleasedBinary(t)
-	t.Run("bbolt", func(t *testing.T) { upgrade(t, released) })
-	t.Run("postgres", func(t *testing.T) {
-		database := pgtest.Start(t)
-		upgrade(t, released, "--database-url", database.NewDatabase())
-		rollingUpgrade(t, released, database)
-	})
+	// The migration from each alters the table last.
+	for release, lastTable := range map[harness.Release]string{harness.FirstRelease: "depbroker_usage", harness.LatestRelease: "depbroker_revocations"} {
+		released := harness.ReleasedBinary(t, release)
+		t.Run(string(release)+"/bbolt", func(t *testing.T) {
+			upgrade(t, released)
+			upgradeInMidMove(t, released)
+		})
+		t.Run(string(release)+"/postgres", func(t *testing.T) {
+			database := pgtest.Start(t)
+			upgrade(t, released, "--database-url", database.NewDatabase())
+			upgradeInMidMove(t, released, "--database-url", database.NewDatabase())
+			rollingUpgrade(t, released, database, lastTable)
+		})
+	}
+}
+
+// upgradeInMidMove changes whom the remote app serves after the binds, so that no
+// binding holds the side that it would get today.
+func upgradeInMidMove(t *testing.T, released string, place ...string) {
+	w, flags := harness.New(t), append([]string{"--manifests", "manifests"}, place...)
+	platform := func(serves string) string {
+		const deployments = "deployments: [{name: api, public: {port: 80}}]"
+		return app("rbac", deployments) + app("rbac", "remote: {serves: ["+serves+"/cart]}, deployments: [{name: api, hostname: rbac.eu.example.com, public: {tlsPort: 443}}]") +
+			manifest("App", "name: rbac, namespace: lab", "scope: Namespace, "+deployments)
+	}
+	current := w.Binary
+	w.Write(appsFile, platform("shop"))
+	w.Binary = released
+	b := w.Serve(flags...)
+	for _, namespace := range []string{"lab", "shop", "web"} {
+		w.Run("bind", "rbac", "--url", b.URL, "--namespace", namespace, "--consumer", "cart")
+		w.Run("bind", harness.Bundle, "--url", b.URL, "--namespace", namespace, "--consumer", "cart", "--dependencies", "rbac")
+	}
+	b.Stop()
+
+	w.Binary = current
+	w.Write(appsFile, platform("web"))
+	b = w.Serve(flags...)
+	b.Await("the upgrade to finish", func() bool { return strings.Contains(b.Logs(), "upgrade is finished") })
+	var sides []string
+	for _, r := range backUp(t, b, "after").Records {
+		sides = append(sides, fmt.Sprint(r.Base, r.Bindings[0].Value.Delivered.Apps))
+	}
+	same(t, "the sides", []string{
+		"lab[{rbac  private}]", "lab[{rbac api private}]", "shop[{rbac  remote}]", "shop[{rbac api remote}]", "web[{rbac  local}]", "web[{rbac api local}]",
+	}, slices.Sorted(slices.Values(sides)))
 }
 
 func upgrade(t *testing.T, released string, store ...string) {
@@ -43,7 +83,7 @@ func upgrade(t *testing.T, released string, store ...string) {
 
 	w.Binary = current
 	b = w.Serve(append(flags, "--wait-timeout", "1ms")...)
-	same(t, "the contents", written, backUp(t, b, "after"))
+	same(t, "the contents", written, backUp(t, b, "after").asReleased(t))
 	shop.URL = b.URL + "/namespaces/shop"
 
 	// These records have no platform, so service-catalog is known by its header.
@@ -58,17 +98,17 @@ func upgrade(t *testing.T, released string, store ...string) {
 	b.Stop()
 
 	refusal := w.Exec(released, append([]string{"serve", "--listen", "127.0.0.1:0"}, flags...)...)
-	mentions(t, "the release's refusal", refusal.Stderr, "format 2", "run a newer depbroker")
+	mentions(t, "the release's refusal", refusal.Stderr, "format 3", "run a newer depbroker")
 	w.Must(released, "restore", "before", "--data-dir", "rolled-back")
 
 	w.Run("restore", "before", "--data-dir", "restored")
 	b = w.Serve("--manifests", "manifests", "--data-dir", "restored", "--key-file", harness.DataDir+"/key")
-	same(t, "the release's backup, restored", written, backUp(t, b, "again"))
+	same(t, "the release's backup, restored", written, backUp(t, b, "again").asReleased(t))
 }
 
 // rollingUpgrade keeps a replica of the release running through a migration that is
 // killed and one that succeeds, and then rolls back.
-func rollingUpgrade(t *testing.T, released string, database *pgtest.Server) {
+func rollingUpgrade(t *testing.T, released string, database *pgtest.Server, lastTable string) {
 	w, url := harness.New(t), database.NewDatabase()
 	current, flags := w.Binary, []string{"--manifests", "manifests", "--database-url", url}
 	w.Write(appsFile, rbac)
@@ -80,7 +120,7 @@ func rollingUpgrade(t *testing.T, released string, database *pgtest.Server) {
 	written := backUp(t, old, "before")
 
 	w.Binary = current
-	killMigration(t, w, database, url, flags)
+	killMigration(t, w, database, url, lastTable, flags)
 	same(t, "the contents after a killed migration", written, backUp(t, old, "killed"))
 
 	var acknowledged atomic.Int64
@@ -115,22 +155,22 @@ func rollingUpgrade(t *testing.T, released string, database *pgtest.Server) {
 
 	w.Binary, url = released, database.NewDatabase()
 	tooNew := w.Exec(released, "restore", "after", "--database-url", url)
-	mentions(t, "the release's refusal of a new backup", tooNew.Stderr, "format 2")
+	mentions(t, "the release's refusal of a new backup", tooNew.Stderr, "format 3")
 	w.Run("restore", "before", "--database-url", url)
 	same(t, "the contents after a rollback", written, backUp(t, w.Serve("--manifests", "manifests", "--database-url", url), "rolled-back"))
 }
 
 // killMigration starts a broker, and kills it when it has altered all tables but
 // the last.
-func killMigration(t *testing.T, w *harness.Workspace, database *pgtest.Server, url string, flags []string) {
+func killMigration(t *testing.T, w *harness.Workspace, database *pgtest.Server, url, lastTable string, flags []string) {
 	conn, err := pgx.Connect(t.Context(), url)
 	must(t, "connect", err)
 	defer conn.Close(t.Context())
-	_, err = conn.Exec(t.Context(), "BEGIN; LOCK depbroker_usage IN ACCESS SHARE MODE")
+	_, err = conn.Exec(t.Context(), "BEGIN; LOCK "+lastTable+" IN ACCESS SHARE MODE")
 	must(t, "lock a table", err)
 	b := w.Start(w.Binary, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", harness.DataDir}, flags...)...)
 	b.Await("the migration to reach the locked table", func() bool {
-		return database.Value(url, "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'depbroker_usage'::regclass") != "0"
+		return database.Value(url, "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = '"+lastTable+"'::regclass") != "0"
 	})
 	b.Signal(os.Kill)
 }

@@ -50,30 +50,30 @@ func sourcesTyped(cmd *cobra.Command) bool {
 	return slices.ContainsFunc([]string{"manifests", "example", "kubernetes"}, cmd.Flags().Changed)
 }
 
-// loader also returns the cluster, or nil without --kubernetes.
-func (s *sourceFlags) loader(cmd *cobra.Command) (_ *source.Loader, api *cluster.Cluster, err error) {
+// connect completes the options, and returns the cluster, or nil without --kubernetes.
+func (s *sourceFlags) connect(cmd *cobra.Command) (api *cluster.Cluster, err error) {
 	switch {
 	case s.example:
 		s.options.Example = examples.Manifests
 	case !s.given():
-		return nil, nil, usagef("nothing to read; pass --manifests PATH, --kubernetes, or --example")
+		return nil, usagef("nothing to read; pass --manifests PATH, --kubernetes, or --example")
 	}
 	if len(s.options.Publishers) > 0 && !s.kubernetes {
-		return nil, nil, usagef("--publishers needs --kubernetes")
+		return nil, usagef("--publishers needs --kubernetes")
 	}
 	if err := s.options.Validate(); err != nil {
-		return nil, nil, usagef("%v", err)
+		return nil, usagef("%v", err)
 	}
 	if s.kubernetes {
 		if api, err = cluster.Connect(s.caConfigMap, logger(cmd)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if s.options.Namespace = api.Namespace; len(s.options.Publishers) == 0 {
 			s.options.Publishers = []string{api.Namespace}
 		}
 		api.Publishers = s.options.Publishers
 	}
-	return source.NewLoader(s.options), api, nil
+	return api, nil
 }
 
 func (s *sourceFlags) paths() []string {
@@ -98,26 +98,22 @@ func (s *sourceFlags) read(cmd *cobra.Command) (source.Result, error) {
 	if err := s.readPipes(cmd); err != nil {
 		return source.Result{}, err
 	}
-	loader, api, err := s.loader(cmd)
+	api, err := s.connect(cmd)
 	if err != nil {
 		return source.Result{}, err
 	}
-	if s.offers != nil {
-		loader.Import(s.offers)
+	loader := source.NewLoader(s.options)
+	in := source.Inputs{Files: loader.Read(nil), Offers: s.offers}
+	if api != nil {
+		in.Cluster = &source.Cluster{}
+		if in.Cluster.Objects, err = api.ListManifests(cmd.Context()); err != nil {
+			return source.Result{}, err
+		}
+		if in.Cluster.Namespaces, err = api.ListNamespaces(cmd.Context()); err != nil {
+			return source.Result{}, err
+		}
 	}
-	loaded, err := loader.Load()
-	if err != nil || api == nil {
-		return loaded, err
-	}
-	objects, err := api.ListManifests(cmd.Context())
-	if err != nil {
-		return source.Result{}, err
-	}
-	namespaces, err := api.ListNamespaces(cmd.Context())
-	if err != nil {
-		return source.Result{}, err
-	}
-	loader.Apply(objects, func(result source.Result, failure error) { loaded, err = result.WithNamespaces(namespaces), failure })
+	loaded, err := loader.Load(cmd.Context(), in)
 	loaded.HeldBack = append(loaded.HeldBack, loaded.Unread()...)
 	return loaded, err
 }

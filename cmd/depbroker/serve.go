@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/internal/cli/report"
 	"github.com/depbroker/depbroker/internal/controller/restarts"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/server"
 	"github.com/depbroker/depbroker/internal/source/files"
@@ -54,11 +54,11 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")
 	flags.StringVar(&config.Broker.ReplaceKey, "replace-key", "", "let another key take the place of the store's, which has this `fingerprint`; that ends every password")
 	addDatabaseFlag(cmd, &config.Broker.DatabaseURL)
-	flags.IntVar(&config.Broker.MaxInstances, "max-instances", broker.DefaultLimit, "the most instances that one namespace may have")
-	flags.IntVar(&config.Broker.MaxBindings, "max-bindings", broker.DefaultLimit, "the most bindings that one namespace may have")
-	maxBytes := resource.QuantityValue{Quantity: *resource.NewQuantity(broker.DefaultMaxBytes, resource.BinarySI)}
+	flags.IntVar(&config.Broker.Limits.Instances, "max-instances", core.DefaultLimit, "the most instances that one namespace may have")
+	flags.IntVar(&config.Broker.Limits.Bindings, "max-bindings", core.DefaultLimit, "the most bindings that one namespace may have")
+	maxBytes := resource.QuantityValue{Quantity: *resource.NewQuantity(core.DefaultMaxBytes, resource.BinarySI)}
 	flags.Var(&maxBytes, "max-bytes", "how much of the store one namespace may fill")
-	flags.DurationVar(&config.Broker.WaitTimeout, "wait-timeout", broker.DefaultWaitTimeout, "how long service-catalog waits for a bundle's required apps before the provision fails")
+	flags.DurationVar(&config.Broker.WaitTimeout, "wait-timeout", core.DefaultWaitTimeout, "how long service-catalog waits for a bundle's required apps before the provision fails")
 	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
 	flags.BoolVar(&cluster.Dependencies, "dependencies", false, "give each Dependency in the cluster its Secret, and keep that current")
 	flags.BoolVar(&cluster.ForgetDeletedNamespaces, "forget-deleted-namespaces", false, "when a namespace is deleted, delete its instances and bindings, and end its passwords")
@@ -69,13 +69,13 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.StringSliceVar(&config.Network.AlwaysAllow, "always-allow", nil, "`namespaces` that may reach every port of an isolated app, such as monitoring's")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		config.Broker.MaxBytes = maxBytes.Value()
+		config.Broker.Limits.Bytes = maxBytes.Value()
 		switch {
 		case (config.TLSCertFile == "") != (config.TLSKeyFile == ""):
 			return usagef("pass --tls-cert-file and --tls-key-file together")
-		case config.Broker.MaxInstances < 1 || config.Broker.MaxBindings < 1:
+		case config.Broker.Limits.Instances < 1 || config.Broker.Limits.Bindings < 1:
 			return usagef("--max-instances and --max-bindings must be at least 1")
-		case config.Broker.MaxBytes < 1<<10:
+		case config.Broker.Limits.Bytes < 1<<10:
 			return usagef("--max-bytes must be at least 1Ki; write a size such as 128Mi")
 		case slices.ContainsFunc(sources.paths(), files.IsPipe):
 			return usagef("serve reads its files again when they change, so it can't take standard input or a pipe; save the input to a file")
@@ -98,19 +98,19 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 		case config.CAFile != "" && sources.caConfigMap != "":
 			return usagef("pass --ca-file or --ca-configmap, not both")
 		}
-		if config.Loader, cluster.Cluster, err = sources.loader(cmd); err != nil {
+		if cluster.Cluster, err = sources.connect(cmd); err != nil {
 			return err
 		}
+		config.Sources = sources.options
 		cluster.Parent, cluster.Replicated = *parent, config.Broker.DatabaseURL != ""
 		config.Network.Gateway = parent.Namespace
 		if sources.kubernetes {
 			config.Cluster = &cluster
 		}
-		config.Broker.TracksPods = cluster.UpdatePods
 		config.Broker.DataDir, config.Broker.KeyFile = data.dir, data.keyFile
-		config.Broker.CAPath, config.Broker.Logger = sources.caPath, logger(cmd)
+		config.CAPath, config.Broker.Log = sources.caPath, logger(cmd)
 		if cluster.Replicated && data.keyFile == "" {
-			config.Broker.Logger.Warn("replicas accept each other's passwords only if they share a key; pass --key-file")
+			config.Broker.Log.Warn("replicas accept each other's passwords only if they share a key; pass --key-file")
 		}
 		if sources.example {
 			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }

@@ -7,15 +7,14 @@ package controller
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/source"
 )
 
 // A Controller looks at each object of one kind when that object changes, when
@@ -27,7 +26,7 @@ type Controller struct {
 	All func(context.Context, *Env) []client.ObjectKey
 	// Outdated names the objects for which a new Snapshot may decide otherwise than the
 	// one that they last saw. Without it, that is all of them.
-	Outdated func(context.Context, *Env, *Snapshot) []client.ObjectKey
+	Outdated func(context.Context, *Env, *lifecycle.Rules) []client.ObjectKey
 	Watches  []Watch
 	Parallel int // how many objects at once; default 1
 	// Listen is for news that no cached kind brings. It is called at the start of
@@ -48,37 +47,21 @@ type Watch struct {
 // A Reconciler is called only once there is a Snapshot, and the cache knows all
 // of its Controller's kinds. The object may be gone. It returns how soon the object
 // needs another look, or 0 if not before something changes.
-type Reconciler func(context.Context, *Snapshot, client.ObjectKey) (time.Duration, error)
-
-// A Snapshot is all that the broker has in service at one moment.
-type Snapshot struct {
-	*lifecycle.Rules
-	// Outcomes say what became of each manifest in the cluster, by UID.
-	Outcomes map[string]source.Outcome
-
-	replaced chan struct{}
-}
+type Reconciler func(context.Context, *lifecycle.Rules, client.ObjectKey) (time.Duration, error)
 
 // An Env is what controllers work with.
 type Env struct {
 	*cluster.Cluster
-	current atomic.Pointer[Snapshot]
+	current *broadcast.Value[lifecycle.Rules]
 }
 
-// NewEnv returns one whose controllers wait for the first Publish.
-func NewEnv(c *cluster.Cluster) *Env {
-	env := &Env{Cluster: c}
-	env.current.Store(&Snapshot{replaced: make(chan struct{})})
-	return env
+// NewEnv returns one whose controllers follow the snapshot in service.
+func NewEnv(c *cluster.Cluster, current *broadcast.Value[lifecycle.Rules]) *Env {
+	return &Env{c, current}
 }
 
-// Publish has every controller look again at what is Outdated. It never blocks.
-func (e *Env) Publish(rules *lifecycle.Rules, outcomes map[string]source.Outcome) {
-	close(e.current.Swap(&Snapshot{rules, outcomes, make(chan struct{})}).replaced)
-}
-
-// Snapshot returns the latest that was published.
-func (e *Env) Snapshot() *Snapshot { return e.current.Load() }
+// Snapshot returns the one in service, or nil until that has a catalog.
+func (e *Env) Snapshot() *lifecycle.Rules { return e.current.Load().IfReady() }
 
 // Kinds lists what the cache must hold for c.
 func (c Controller) Kinds() (kinds []*cluster.Kind) {
@@ -106,12 +89,12 @@ func (e *Env) Run(ctx context.Context, controllers []Controller) error {
 				Watch: func(ctx context.Context, add func(...client.ObjectKey)) { e.watch(ctx, c, add) },
 				Reconcile: func(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
 					s := e.Snapshot()
-					if s.Rules == nil || slices.ContainsFunc(kinds, func(k *cluster.Kind) bool { return e.State(k) == cluster.Unread }) {
+					if s == nil || slices.ContainsFunc(kinds, func(k *cluster.Kind) bool { return e.State(k) == cluster.Unread }) {
 						return 0, nil // when that changes, every object is added again
 					}
 					again, err := reconciler(ctx, s, key)
 					if err == nil && c.Outdated != nil && e.Snapshot() != s {
-						again = time.Nanosecond // Outdated may have judged the object before this look ended
+						again = time.Nanosecond // A new snapshot arrived during this reconcile, so run it again.
 					}
 					return again, err
 				},
@@ -143,7 +126,9 @@ func (e *Env) watch(ctx context.Context, c Controller, add func(...client.Object
 
 // followSnapshots adds all objects at the first Snapshot, and then the Outdated ones.
 func (e *Env) followSnapshots(ctx context.Context, c Controller, add func(...client.ObjectKey), addAll func()) {
-	for begun := false; ctx.Err() == nil; {
+	published := broadcast.NewSignal()
+	e.current.Wake(ctx, published)
+	for begun := false; ctx.Err() == nil; published.Wait(ctx, 0) {
 		s, added := e.Snapshot(), false
 		if begun && c.Outdated != nil {
 			e.Contain(func() {
@@ -154,16 +139,12 @@ func (e *Env) followSnapshots(ctx context.Context, c Controller, add func(...cli
 		if !added { // also after a panic, which must not leave the other objects as they are
 			e.Contain(addAll)
 		}
-		begun = s.Rules != nil
-		select {
-		case <-ctx.Done():
-		case <-s.replaced:
-		}
+		begun = s != nil
 	}
 }
 
 // None is Outdated for a Controller whose work only the cluster's objects start.
-func None(context.Context, *Env, *Snapshot) []client.ObjectKey { return nil }
+func None(context.Context, *Env, *lifecycle.Rules) []client.ObjectKey { return nil }
 
 // Itself is the Watch of a Controller on the kind that it is for.
 func Itself(_ context.Context, _ *Env, change cluster.Change) []client.ObjectKey {

@@ -11,6 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -29,7 +31,7 @@ func TestPanicsEndNothing(t *testing.T) {
 			panic("in a watch")
 		}}},
 		Start: func(*controller.Env) controller.Reconciler {
-			return func(context.Context, *controller.Snapshot, client.ObjectKey) (time.Duration, error) {
+			return func(context.Context, *lifecycle.Rules, client.ObjectKey) (time.Duration, error) {
 				reconciled.Add(1)
 				panic("in a reconciler")
 			}
@@ -47,15 +49,18 @@ func TestNewSnapshotReachesWhatIsOutdated(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	env, looks, goOn := controller.NewEnv(api), make(chan string), make(chan struct{})
+	var current broadcast.Value[lifecycle.Rules]
+	env, looks, goOn := controller.NewEnv(api, &current), make(chan string), make(chan struct{})
 	all, outdated := make(chan []client.ObjectKey, 1), make(chan []client.ObjectKey)
-	publish := func(name string) { env.Publish(&lifecycle.Rules{}, map[string]source.Outcome{name: {}}) }
+	publish := func(name string) {
+		current.Publish(&lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: &catalog.Catalog{}, Outcomes: map[string]source.Outcome{name: {}}}})
+	}
 	publish("first")
 	go func() {
 		_ = env.Run(t.Context(), []controller.Controller{{ // it ends with the test
 			Name: "held",
 			All:  func(context.Context, *controller.Env) []client.ObjectKey { return <-all },
-			Outdated: func(context.Context, *controller.Env, *controller.Snapshot) []client.ObjectKey {
+			Outdated: func(context.Context, *controller.Env, *lifecycle.Rules) []client.ObjectKey {
 				keys, open := <-outdated
 				if !open {
 					panic("in Outdated")
@@ -63,7 +68,7 @@ func TestNewSnapshotReachesWhatIsOutdated(t *testing.T) {
 				return keys
 			},
 			Start: func(*controller.Env) controller.Reconciler {
-				return func(_ context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+				return func(_ context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 					for name := range s.Outcomes {
 						looks <- key.Name + " in the " + name
 					}

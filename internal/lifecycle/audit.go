@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -55,15 +54,7 @@ func (l Line) Write(ctx context.Context, log *slog.Logger, level slog.Level, mes
 }
 
 // Apps lists those whose addresses are in the Result's Delivery.
-func (s *Result) Apps() []string {
-	switch {
-	case s.Delivery.Credentials == nil:
-		return nil
-	case s.Instance.App == catalog.BundleName:
-		return AppsIn(s.Delivery.Credentials)
-	}
-	return []string{s.Instance.App}
-}
+func (s *Result) Apps() []string { return AppNames(s.Instance, s.Delivery) }
 
 // Audit logs a change that no OSB request asked for. A request's own line has
 // the same fields, and more.

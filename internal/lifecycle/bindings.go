@@ -100,7 +100,7 @@ func (s *Result) OptionalKeys() (keys []string) {
 }
 
 func (s *Result) markDelivered(d store.Delivery) {
-	if s.Delivery = d; s.IsStale() {
+	if s.Delivery = d; !d.Same(s.Binding.Delivered) {
 		s.Binding = new(*s.Binding)
 		s.Binding.Delivered = d
 	}

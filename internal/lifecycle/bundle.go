@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -42,17 +41,5 @@ func completeBundle(view filters.View, in *store.Instance) (bindings.Bundle, err
 // KeepsMissing reports whether a bundle's file has entries of an app that it now
 // lacks, and does not only wait for one that it never had.
 func (s *Result) KeepsMissing() bool {
-	return slices.ContainsFunc(AppsIn(s.Delivery.Credentials), func(app string) bool { return slices.Contains(s.Gone.Missing, app) })
-}
-
-// AppsIn lists, sorted, the apps whose addresses a bundle's credentials hold.
-func AppsIn(credentials json.RawMessage) (apps []string) {
-	var file struct{ Endpoints, PrivateEndpoints []struct{ App string } }
-	files, _ := bindings.Files(credentials)
-	_ = json.Unmarshal([]byte(files["cdappconfig.json"]), &file) // with no file, it has none
-	for _, e := range append(file.Endpoints, file.PrivateEndpoints...) {
-		apps = append(apps, e.App)
-	}
-	slices.Sort(apps)
-	return slices.Compact(apps)
+	return slices.ContainsFunc(s.Apps(), func(app string) bool { return slices.Contains(s.Gone.Missing, app) })
 }

@@ -15,8 +15,8 @@ func PublicParameters(p store.BindingParameters) bindings.Parameters {
 	return bindings.Parameters{MountPath: p.MountPath, Route: p.Route, Format: bindings.Format(p.Format)}
 }
 
-func storedBinding(b bindings.Binding) store.Delivery {
-	d := store.Delivery{Credentials: b.Credentials}
+func storedBinding(b bindings.Binding, apps []store.Given) store.Delivery {
+	d := store.Delivery{Credentials: b.Credentials, Apps: apps}
 	for _, address := range b.Endpoints {
 		d.Endpoints = append(d.Endpoints, store.Address(address))
 	}

@@ -115,14 +115,14 @@ func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.Bi
 			return store.Delivery{}, err
 		}
 		b, err := bundle.Bind(PublicParameters(p), s.CA)
-		return storedBinding(b), orInvalid(err)
+		return storedBinding(b, givenIn(bundle, nil)), orInvalid(err)
 	}
 	e, err := Endpoint(view, in)
 	if err != nil {
 		return store.Delivery{}, err
 	}
 	b, err := bindings.New(e, PublicParameters(p), s.CA)
-	return storedBinding(b), orInvalid(err)
+	return storedBinding(b, []store.Given{{App: in.App, Plan: in.Plan, Side: SideOf(e.App)}}), orInvalid(err)
 }
 
 // Follow returns today's credentials for a consumer that was last given others.
@@ -137,7 +137,7 @@ func (s *Snapshot) Follow(view filters.View, in *store.Instance, p store.Binding
 	if gone == nil || KindOf(gone) == MissingDependencies {
 		bundle, _ := Bundle(view, in) // Credentials has made the same call, and it succeeded
 		if rest, err := bundle.Rebind(PublicParameters(p), s.CA, PublicBinding(last)); err == nil {
-			return storedBinding(rest), gone
+			return storedBinding(rest, givenIn(bundle, s.Given(in, nil, last))), gone
 		}
 	}
 	return last, gone

@@ -68,6 +68,7 @@ func requestWith[T osb.InstanceParameters | bindings.Parameters](parameters T) R
 type Held struct {
 	App, Plan string
 	Files     map[string]string
+	Apps      []store.Given // nil if the Secret doesn't say
 }
 
 // Declared reads a Dependency's records. Its Instance is nil if there are none. It
@@ -109,7 +110,7 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 		if s.Instance != nil && s.Instance.Owner != d.Name {
 			return refusef(Invalid, "an OSB caller has made an instance with this Dependency's id, %s; delete that instance, or rename the Dependency", d.Ref().Instance)
 		}
-		last := s.restore(wanted, binding, held)
+		last := r.restore(s, wanted, binding, held)
 		s.Gone, _ = errors.AsType[*Error](refusal)
 		incomplete := KindOf(refusal) == MissingDependencies
 		switch {
@@ -146,7 +147,7 @@ func (r Rules) Next(ctx context.Context, d Declaration) (_ store.Delivery, known
 
 // restore makes the records of a Secret that a lost store knows nothing of, and
 // returns what the consumer was last given.
-func (s *Result) restore(wanted *store.Instance, binding *store.Binding, held *Held) (last store.Delivery) {
+func (r Rules) restore(s *Result, wanted *store.Instance, binding *store.Binding, held *Held) (last store.Delivery) {
 	if held == nil {
 		if s.Binding != nil {
 			last = s.Binding.Latest()
@@ -154,9 +155,11 @@ func (s *Result) restore(wanted *store.Instance, binding *store.Binding, held *H
 		return last
 	}
 	last.Credentials, _ = json.Marshal(held.Files) // strings always encode
+	written := new(*wanted)
+	written.App, written.Plan, last.Apps = held.App, held.Plan, held.Apps
+	last.Apps = r.Given(written, nil, last)
 	if s.Binding == nil {
-		s.Instance, s.Binding = new(*wanted), &store.Binding{Parameters: binding.Parameters, Delivered: last}
-		s.Instance.App, s.Instance.Plan = held.App, held.Plan
+		s.Instance, s.Binding = written, &store.Binding{Parameters: binding.Parameters, Delivered: last}
 	}
 	return last
 }
@@ -168,19 +171,15 @@ func (s *Result) declare(in *store.Instance, p store.BindingParameters, d store.
 	if s.Binding != nil {
 		b = *s.Binding
 	}
-	if b.Parameters = p; !b.Latest().Equal(d) {
-		kept := appsOf(in, d)
-		dropped := slices.DeleteFunc(appsOf(s.Instance, b.Latest()), func(app string) bool { return slices.Contains(kept, app) })
+	switch b.Parameters = p; {
+	case b.Underway == nil && b.Delivered.Equal(d):
+		b.Delivered = d // at most its side is new
+	case !b.Latest().Same(d):
+		kept := AppNames(in, d)
+		dropped := slices.DeleteFunc(AppNames(s.Instance, b.Latest()), func(app string) bool { return slices.Contains(kept, app) })
 		b.Underway, b.Dropped = &d, slices.Compact(slices.Sorted(slices.Values(append(dropped, b.Dropped...))))
 	}
 	s.Instance, s.Binding, s.Delivery = unlessEqual(s.Instance, in), unlessEqual(s.Binding, &b), d
-}
-
-func appsOf(in *store.Instance, d store.Delivery) []string {
-	if in.App == catalog.BundleName {
-		return AppsIn(d.Credentials)
-	}
-	return []string{in.App}
 }
 
 // unlessEqual keeps the stored record if it can, since the store writes any other.

@@ -11,14 +11,12 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/filters"
-	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
 // Rules apply one snapshot to the store.
 type Rules struct {
 	*Snapshot
-	Encoder *osb.Encoder // of the snapshot's catalog
 	Store   store.Store
 	Tenants Tenants // nil unless deleted namespaces are forgotten
 	// WaitTimeout is how long service-catalog is kept waiting for a bundle.
@@ -157,4 +155,12 @@ func (r Rules) planID(in *store.Instance) string {
 		}
 	}
 	return r.Catalog.PlanID(in.App, in.Plan)
+}
+
+// IfReady returns r if it has a catalog, and else nil.
+func (r *Rules) IfReady() *Rules {
+	if r == nil || r.Catalog == nil {
+		return nil
+	}
+	return r
 }

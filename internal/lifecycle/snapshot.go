@@ -1,19 +1,40 @@
 package lifecycle
 
 import (
+	"crypto/tls"
+	"time"
+
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/auth/certs"
+	"github.com/depbroker/depbroker/internal/manifest"
+	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/source"
 )
 
-// A Snapshot is what the broker answers from at one moment. It never changes: a
-// reload makes a new one.
+// A Snapshot is all that a broker has in service at one moment. It never changes: a
+// change to any input makes a new one.
 type Snapshot struct {
-	Catalog  *catalog.Catalog
+	Catalog  *catalog.Catalog // nil until the inputs have been read
 	Policies filters.Policies
 	Peers    peers.Set
 	CA       bindings.CA
+
+	// Outcomes say what became of each manifest in the cluster, by UID.
+	Outcomes map[string]source.Outcome
+	Services manifest.Services // those in files
+	// Problems are the errors in the inputs, and Withheld says what each keeps out of service.
+	Problems, Withheld, Warnings catalog.Problems
+
+	CABundle    *certs.Bundle    // what CA was read from, if anything
+	Certificate *tls.Certificate // the one that new connections get
+
+	// These follow from the catalog, the policies and the Peers, and are set when it is published.
+	Encoder  *osb.Encoder
+	Revision string
+	Loaded   time.Time
 }
 
 // View returns what a caller on a base URL sees. On / (base ""), namespace is

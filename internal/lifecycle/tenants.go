@@ -103,7 +103,7 @@ func (r Rules) Forget(ctx context.Context, tenants map[string]Tenant) error {
 
 const (
 	forgetOperation = "forget"
-	deletesAtOnce   = 16 // concurrent deletes share one commit of the store
+	writesAtOnce    = 16 // concurrent writes share one commit of the store
 )
 
 // forget deletes the instances of deleted namespaces. If only is not nil, it looks
@@ -114,7 +114,7 @@ func (r Rules) forget(ctx context.Context, tenants map[string]Tenant, only *stor
 		from.Key = *only
 	}
 	var deletes errgroup.Group
-	deletes.SetLimit(deletesAtOnce)
+	deletes.SetLimit(writesAtOnce)
 	var last store.Record // an instance is deleted once all its bindings have been listed
 	flush := func() {
 		if whole := last; whole.Value != nil && tenants[whole.Value.Namespace].disowns(whole.Value) {

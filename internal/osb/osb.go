@@ -79,3 +79,7 @@ const MissingDependencies = "MissingDependencies"
 // GoneHeader says why the broker can no longer issue a binding's credentials, and
 // so sends the last that it delivered. OSB has no field for that.
 const GoneHeader = "Depbroker-Gone"
+
+// MissingHeader lists, with commas, the required apps that a bundle lacks. It is on each reply
+// whose description, or GoneHeader, says so.
+const MissingHeader = "Depbroker-Missing"

@@ -1,6 +1,6 @@
 // Package peers says what this cluster has to do with others: which apps go to each
 // (export.go), what two brokers send each other (offer.go, dependents.go), and what
-// the store keeps of that (book.go). Package importer does the asking, and package
+// the store keeps of that (notes.go). Package importer does the asking, and package
 // source makes remote apps of the answers.
 package peers
 

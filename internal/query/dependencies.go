@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -17,24 +18,18 @@ type Side string
 
 // The sides.
 const (
-	Local   Side = "local"
-	Remote  Side = "remote"
-	Private Side = "private" // an app of the consumer's own namespace
+	Local        = Side(store.Local)
+	Remote       = Side(store.Remote)
+	Private      = Side(store.Private)
 	Missing Side = "missing" // nothing: the app is absent, or hidden from the consumer
 )
 
 // SideOf says whether an app is local, remote or private; nil is a missing one.
 func SideOf(app *catalog.App) Side {
-	switch {
-	case app == nil:
+	if app == nil {
 		return Missing
-	case app.Scope == catalog.ScopeNamespace:
-		return Private
-	case app.Remote != nil:
-		return Remote
-	default:
-		return Local
 	}
+	return Side(lifecycle.SideOf(app))
 }
 
 // A Dependency is one consumer's use of one app. An instance of a plan is one;
@@ -51,7 +46,7 @@ type Dependency struct {
 	Bindings int    `json:"bindings"`
 
 	maybeLocal  bool     // a pod may have the shared local app's address
-	maybeRemote bool     // a pod may have the remote app's host
+	maybeRemote bool     // a pod may have the remote app's address
 	unasked     bool     // the instance no longer asks for the app
 	routes      []string // that its bindings name
 }
@@ -64,7 +59,10 @@ func (p Platform) eachDependency(ctx context.Context, from store.Key, app string
 			return err
 		}
 	}
-	addresses := directory{catalog: p.Catalog, places: map[*catalog.App]map[place]bool{}}
+	return p.dependenciesIn(p.scan(ctx, store.Position{Key: from}), app, visit)
+}
+
+func (p Platform) dependenciesIn(records iter.Seq2[store.Record, error], app string, visit func(store.Key, Dependency, filters.View) bool) error {
 	var in gathered
 	flush := func() bool {
 		done := in
@@ -76,12 +74,12 @@ func (p Platform) eachDependency(ctx context.Context, from store.Key, app string
 		}
 		return true
 	}
-	err = p.each(ctx, store.Position{Key: from}, func(r store.Record, view filters.View) bool {
+	err := p.eachOf(records, func(r store.Record, view filters.View) bool {
 		if r.Key != in.Key && !flush() {
 			return false
 		}
 		if app == "" || r.Value.App == app || r.Value.App == catalog.BundleName || r.Value.Owner != "" {
-			in.add(r, view, addresses.held(r))
+			in.add(r, view, held(p.Snapshot, view, r))
 		}
 		return true
 	})

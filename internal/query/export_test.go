@@ -23,7 +23,7 @@ func IndexContents(t *testing.T, p Platform) (lines []string) {
 	for base, part := range p.Index.mentions.byBase {
 		lines = append(lines, fmt.Sprintf("%q: %+v", base, *part))
 	}
-	for base, health := range p.Index.health.byBase {
+	for base, health := range p.Index.health.Values {
 		lines = append(lines, fmt.Sprintf("%q: %+v", base, health))
 	}
 	slices.Sort(lines)

@@ -2,7 +2,6 @@ package query
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
@@ -18,15 +17,13 @@ import (
 // namespace can bind it.
 func Grants(s *lifecycle.Snapshot, match func(*catalog.App) bool) func(store.Record) ([]isolation.Grant, error) {
 	g := granter{Snapshot: s, match: match, viewOf: Views(s)}
-	g.addresses = directory{catalog: s.Catalog, places: map[*catalog.App]map[place]bool{}}
 	return g.of
 }
 
 type granter struct {
 	*lifecycle.Snapshot
-	match     func(*catalog.App) bool
-	addresses directory
-	viewOf    func(base, namespace string) filters.View
+	match  func(*catalog.App) bool
+	viewOf func(base, namespace string) filters.View
 }
 
 // offering gives nil unless a name is that of a shared, local app that matches.
@@ -59,7 +56,7 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 			apps = append(apps, d.App)
 		}
 	}
-	for app, h := range g.addresses.held(r) {
+	for app, h := range held(g.Snapshot, view, r) {
 		if h.maybeLocal && !slices.Contains(apps, app) {
 			apps = append(apps, app)
 		}
@@ -71,7 +68,7 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 		}
 		for _, e := range o.Local.Endpoints() {
 			plan, _ := o.Plan(e.Plan)
-			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || !isBundle && (app != in.App || e.Plan != in.Plan) && !holdsAddress(r, e) {
+			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || !isBundle && (app != in.App || e.Plan != in.Plan) && !g.wasGiven(r, e) {
 				continue
 			}
 			for _, port := range isolation.Ports(e) {
@@ -82,9 +79,9 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 	return grants, nil
 }
 
-// holdsAddress reports whether a binding was last given e, as after a change to another plan.
-func holdsAddress(r store.Record, e catalog.Endpoint) bool {
+// wasGiven reports whether a binding was last given e, as after a change to another plan.
+func (g *granter) wasGiven(r store.Record, e catalog.Endpoint) bool {
 	return slices.ContainsFunc(r.Bindings, func(b store.BindingRecord) bool {
-		return slices.Contains(contentsOf(b.Value.Delivered).addresses, address{host: e.Host, port: strconv.Itoa(e.Port)})
+		return slices.Contains(g.Given(r.Value, b.Value, b.Value.Delivered), store.Given{App: e.App.Name, Plan: e.Plan, Side: store.Local})
 	})
 }

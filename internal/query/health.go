@@ -1,11 +1,13 @@
 package query
 
 import (
+	"cmp"
 	"context"
-	"weak"
+	"encoding/json"
+	"iter"
+	"strings"
 
 	"github.com/depbroker/depbroker/filters"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -22,63 +24,54 @@ func (h Health) plus(other Health) Health {
 	return Health{h.Stale + other.Stale, h.Gone + other.Gone, h.CAByPath + other.CAByPath}
 }
 
-// healthCounts keeps the Health of each base URL, for as long as the snapshot stays the same.
-type healthCounts struct {
-	follower
-	snapshot weak.Pointer[lifecycle.Snapshot] // so that an old catalog can be freed
-	byBase   map[string]Health
-}
-
 // Health counts the stale and the gone bindings.
 func (p Platform) Health(ctx context.Context) (total Health, _ error) {
-	if p.Index == nil {
-		p.Index = NewIndex()
-	}
-	counts := &p.Index.health
-	if err := counts.lock.Acquire(ctx, 1); err != nil {
+	x := cmp.Or(p.Index, NewIndex())
+	if err := x.healthLock.Acquire(ctx, 1); err != nil {
 		return total, err
 	}
-	defer counts.lock.Release(1)
-	if snapshot := weak.Make(p.Snapshot); snapshot != counts.snapshot {
-		counts.snapshot, counts.versions = snapshot, store.Versions{}
-	}
-	if err := counts.catchUp(ctx, p.Store, healthCounter{counts, p.Snapshot, Views(p.Snapshot)}); err != nil {
+	defer x.healthLock.Release(1)
+	err := x.health.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+		return p.eachOf(records, func(r store.Record, view filters.View) bool {
+			x.health.Values[r.Base] = x.health.Values[r.Base].plus(p.healthOf(r, view))
+			return true
+		})
+	})
+	if err != nil {
 		return total, err
 	}
-	for _, h := range counts.byBase {
+	for _, h := range x.health.Values {
 		total = total.plus(h)
 	}
 	return total, nil
 }
 
-// A healthCounter is the summary that fills healthCounts.
-type healthCounter struct {
-	counts   *healthCounts
-	snapshot *lifecycle.Snapshot
-	viewOf   func(base, namespace string) filters.View
-}
-
-func (c healthCounter) reset() { c.counts.byBase = map[string]Health{} }
-
-func (c healthCounter) forget(bases map[string]bool) {
-	for base := range bases {
-		delete(c.counts.byBase, base)
-	}
-}
-
-func (c healthCounter) add(r store.Record) {
+func (p Platform) healthOf(r store.Record, view filters.View) (total Health) {
 	var last Health
 	for i, b := range r.Bindings {
 		if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
-			if last = (Health{}); contentsOf(b.Value.Delivered).caByPath {
+			if last = (Health{}); namesCAByPath(b.Value.Delivered) {
 				last.CAByPath = 1
 			}
-			if _, stale, gone := c.snapshot.Compare(c.viewOf(r.Base, r.Value.Namespace), r.Value, b.Value); gone != nil {
+			switch p.stateOf(view, r, b) {
+			case Gone:
 				last.Gone = 1
-			} else if stale {
+			case Stale:
 				last.Stale = 1
 			}
 		}
-		c.counts.byBase[r.Base] = c.counts.byBase[r.Base].plus(last)
+		total = total.plus(last)
 	}
+	return total
+}
+
+// namesCAByPath reports whether credentials name a CA's file, and don't carry it.
+func namesCAByPath(d store.Delivery) bool {
+	var keys struct {
+		CAPath string `json:"ca_certificate"`
+		CA     string `json:"ca.crt"`
+		Bundle string `json:"cdappconfig.json"`
+	}
+	_ = json.Unmarshal(d.Credentials, &keys) // what it can't read names none
+	return keys.CA == "" && (keys.CAPath != "" || strings.Contains(keys.Bundle, `"tlsCAPath":`))
 }

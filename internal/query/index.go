@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"unique"
@@ -9,38 +10,44 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// An Index spares a question the records that can't change its answer. It is for
+// An Index lets a question skip the records that can't change its answer. It is for
 // one open store, and is built by the first question that needs it.
 type Index struct {
 	mentions mentions
-	health   healthCounts
-	graphs   *semaphore.Weighted // lets one graph be built at a time
+	health   PerBase[Health]
+
+	// These locks have size 1. Unlike a mutex's, their wait can be canceled.
+	mentionsLock, healthLock *semaphore.Weighted
+	graphs                   *semaphore.Weighted // lets one graph be built at a time
 }
 
 // NewIndex returns one that has read nothing yet.
 func NewIndex() *Index {
-	x := &Index{graphs: semaphore.NewWeighted(1)}
-	x.mentions.lock, x.health.lock = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
-	return x
+	return &Index{
+		mentions:     mentions{byTopic: map[topic][]mention{}, byBase: map[string]*mentioned{}},
+		mentionsLock: semaphore.NewWeighted(1), healthLock: semaphore.NewWeighted(1), graphs: semaphore.NewWeighted(1),
+	}
 }
 
-// mentions lists the instances that may depend on each app. It takes nothing from
-// the catalog, so it lasts through reloads.
+// mentions lists, for each app, the instances whose records name it. It is made from
+// the records alone, so a new catalog doesn't make it out of date.
 type mentions struct {
-	follower
+	store.Follower
 	byTopic map[topic][]mention
 	byBase  map[string]*mentioned
 }
 
-// A topic is what the index lists instances under: an app's name, bundleOf(consumer), or anyApp.
+// A topic is a key of the index: an app's name, bundleOf(consumer), or anyApp.
 type topic string
 
 const anyApp topic = "*"
 
-// bundleOf is the topic of the bundles that take their lists from a consumer's manifest.
+// bundleOf is the topic of a bundle whose record names no app, because it takes its
+// dependencies from the consumer's manifest.
 func bundleOf(consumer string) topic { return topic("/" + consumer) }
 
 type mention struct {
@@ -50,33 +57,42 @@ type mention struct {
 
 type owner struct{ base, namespace, consumer string }
 
-// mentioned has the topics that list one base URL's instances, and how many more mentions it may add.
+// mentioned is one base URL's part of the index: the topics under which it has
+// instances, and how many more entries it may add.
 type mentioned struct {
 	topics []topic
 	room   int
 }
 
-// A base has room for so many mentions, and more with each instance. Instances that
-// don't fit go under anyApp, so that huge bundles can't fill the memory.
+// A base URL may have roomPerBase entries, and roomPerInstance more for each instance,
+// so that huge bundles can't fill the memory. An instance that doesn't fit gets one entry,
+// under anyApp, and so is read for every question.
 const roomPerBase, roomPerInstance = 1000, 16
 
-func (m *mentions) reset() { m.byTopic, m.byBase = map[topic][]mention{}, map[string]*mentioned{} }
-
-func (m *mentions) forget(bases map[string]bool) {
+// reread is a store.Reread.
+func (m *mentions) reread(stale func(base string) bool, records iter.Seq2[store.Record, error]) error {
 	topics := map[topic]bool{}
-	for base := range bases {
-		if part := m.byBase[base]; part != nil {
+	for base, part := range m.byBase {
+		if stale(base) {
 			for _, t := range part.topics {
 				topics[t] = true
 			}
+			delete(m.byBase, base)
 		}
-		delete(m.byBase, base)
 	}
 	for t := range topics {
-		if m.byTopic[t] = slices.DeleteFunc(m.byTopic[t], func(x mention) bool { return bases[x.owner.Value().base] }); len(m.byTopic[t]) == 0 {
+		m.byTopic[t] = slices.DeleteFunc(m.byTopic[t], func(x mention) bool { return stale(x.owner.Value().base) })
+		if len(m.byTopic[t]) == 0 {
 			delete(m.byTopic, t)
 		}
 	}
+	for r, err := range records {
+		if err != nil {
+			return err
+		}
+		m.add(r)
+	}
+	return nil
 }
 
 func (m *mentions) add(r store.Record) {
@@ -120,9 +136,8 @@ func topicsOf(r store.Record) (topics []topic) {
 	for i, b := range r.Bindings {
 		mention(b.Value.Dropped...)
 		if (isBundle || in.Owner != "") && (i == 0 || !alike(r.Bindings[i-1].Value, b.Value)) {
-			for _, a := range addressesOf(b.Value) {
-				mention(a.app)
-			}
+			mention(lifecycle.AppNames(in, b.Value.Delivered)...)
+			mention(lifecycle.AppNames(in, b.Value.Latest())...)
 			slices.Sort(topics)
 			topics = slices.Compact(topics)
 		}
@@ -131,19 +146,19 @@ func topicsOf(r store.Record) (topics []topic) {
 }
 
 // about returns a Platform that reads only the instances that may depend on some apps.
-// With chains, it also has those that may depend on their consumers, and so on. concerns
-// tells the apps whose dependents are all there.
+// With chains, it also reads those that may depend on their consumers, and so on.
+// concerns reports whether that Platform reads all the dependents of an app.
 func (p Platform) about(ctx context.Context, chains bool, apps ...string) (_ Platform, concerns func(app string) bool, _ error) {
 	if p.Index == nil {
 		return p, func(string) bool { return true }, nil
 	}
 	declarers := p.declarers()
 	m := &p.Index.mentions
-	if err := m.lock.Acquire(ctx, 1); err != nil {
+	if err := p.Index.mentionsLock.Acquire(ctx, 1); err != nil {
 		return p, nil, err
 	}
-	defer m.lock.Release(1)
-	if err := m.catchUp(ctx, p.Store, m); err != nil {
+	defer p.Index.mentionsLock.Release(1)
+	if err := m.CatchUp(ctx, p.Store, m.reread); err != nil {
 		return p, nil, err
 	}
 

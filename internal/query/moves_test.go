@@ -175,7 +175,7 @@ func (w *world) catchUp() {
 }
 
 func (w *world) move() query.MoveDetail {
-	p := query.Platform{Snapshot: w.rules.Snapshot, Store: w.rules.Store, TracksPods: true}
+	p := query.Platform{Snapshot: w.rules.Snapshot, Store: w.rules.Store, Cluster: query.Cluster{TracksPods: true}}
 	move, err := p.Move(w.Context(), "rbac", query.Paging{Limit: 100})
 	check(w.T, err, nil, nil)
 	return move

@@ -38,7 +38,7 @@ type ImportStatus struct {
 func (p Platform) PeerStatuses(_ context.Context, paging Paging) (Page[PeerStatus], error) {
 	var all []PeerStatus
 	for _, peer := range p.Peers {
-		report := p.Book.Report(peer)
+		report := p.PeerNotes.Report(peer)
 		s := PeerStatus{
 			Name: peer.Name, Origin: peer.Origin.String(), Unreadable: peer.Unreadable, Exported: append([]string{}, peer.ExportedApps()...),
 			Reported: report.At, Dependents: len(report.Items),
@@ -49,7 +49,7 @@ func (p Platform) PeerStatuses(_ context.Context, paging Paging) (Page[PeerStatu
 		if in := peer.Spec.Import; in != nil {
 			s.Import = &ImportStatus{
 				URL: in.URL, Apps: append([]string{}, slices.Sorted(maps.Keys(peer.Imported))...),
-				Refused: append(catalog.Problems{}, peer.Refused...), Contact: p.Book.Contact(peer.Name),
+				Refused: append(catalog.Problems{}, peer.Refused...), Contact: p.PeerNotes.Contact(peer.Name),
 			}
 			if at := s.Import.Answered; !at.IsZero() {
 				s.Import.AgeSeconds = new(max(0, int(time.Since(at).Seconds())))
@@ -68,7 +68,7 @@ type Offer struct {
 
 // Offers lists them by peer, so that another program can load what the broker does.
 func (p Platform) Offers(_ context.Context, paging Paging) (Page[Offer], error) {
-	offers := p.Book.Offers()
+	offers := p.PeerNotes.Offers()
 	return list(paging, func(from position, add func(position, Offer) bool) error {
 		for _, peer := range slices.Sorted(maps.Keys(offers)) {
 			if peer >= from.Item && !add(position{Item: peer}, Offer{peer, *offers[peer]}) {

@@ -40,7 +40,7 @@ func newPeered(t *testing.T, serves ...string) *peered {
 	p.local.Scope, p.local.Routing = catalog.ScopeCluster, &catalog.Routing{Hostname: "rbac.example.com"}
 	p.imported.Scope, p.imported.Remote = catalog.ScopeCluster, &catalog.Remote{Cluster: "eu", Serves: serves}
 	p.Store = records
-	p.Book, err = peers.OpenBook(t.Context(), records)
+	p.PeerNotes, err = peers.OpenNotes(t.Context(), records)
 	check(t, err, nil, nil)
 	p.load()
 	return p
@@ -88,7 +88,7 @@ func TestAPeerIsToldOnlyOfThoseThatUseItsApps(t *testing.T) {
 	// The local address changes too, so that the one in "stays" is no app's.
 	p.imported.Remote, p.local.Deployments[0].Hostname = &catalog.Remote{Serves: []string{"checkout", "probe"}}, "elsewhere.example.com"
 	p.load()
-	served, err := p.ServedFromPeers(t.Context())
+	served, err := p.served(t)
 	check(t, err, map[string][]peers.Dependent{"eu": {
 		{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 2, Holds: "remote"},
 		{App: "rbac", Namespace: "web", Consumer: "back", Plan: "api", Bindings: 1, Holds: "remote"},
@@ -101,7 +101,7 @@ func TestOneNamespaceCannotFillAReport(t *testing.T) {
 		p.depend("busy", fmt.Sprint(i), fmt.Sprint("c", i), "rbac")
 	}
 	p.depend("shop", "a", "Not a label", "rbac")
-	served, err := p.ServedFromPeers(t.Context())
+	served, err := p.served(t)
 	check(t, err, nil, nil)
 	body, _ := json.Marshal(peers.Dependents{Items: served["eu"]})
 	read, err := peers.ReadDependents(bytes.NewReader(body))
@@ -116,7 +116,7 @@ func TestAPeersConsumersAreApartFromOursOfTheSameName(t *testing.T) {
 	p := newPeered(t, "*")
 	p.depend("shop", "a", "checkout", "rbac")
 	check(t, nil, true, p.move().CanGo)
-	check(t, p.Book.SaveReport(t.Context(), "us", []peers.Dependent{
+	check(t, p.PeerNotes.SaveReport(t.Context(), "us", []peers.Dependent{
 		{App: "rbac", Namespace: "web", Consumer: "site", Bindings: 1, Holds: "local"},
 		{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 2, Holds: "remote"},
 		{App: "checkout", Namespace: "not", Consumer: "exported", Holds: "none"},
@@ -181,7 +181,7 @@ func TestTheLocalAppStaysWhileItsImportIsNotCurrent(t *testing.T) {
 	p.Peers.Get("eu").HeldBack = map[string]bool{"rbac": true}
 	check(t, nil, false, p.move().CanGo)
 	p.load()
-	err := p.Book.SaveContact(t.Context(), "eu", peers.Contact{Reason: peers.Refused}, nil)
+	err := p.PeerNotes.SaveContact(t.Context(), "eu", peers.Contact{Reason: peers.Refused}, nil)
 	check(t, err, false, p.move().CanGo)
 }
 
@@ -211,4 +211,18 @@ func TestPodsWithoutATokenAreListedAndHoldNothingBack(t *testing.T) {
 	p.imported.Deployments[0].Public.Authenticated = new(false)
 	p.load()
 	check(t, nil, "", p.move().Items[0].PodsNote())
+}
+
+// served has an entry for each Peer that serves some consumer.
+func (p *peered) served(t *testing.T) (map[string][]peers.Dependent, error) {
+	var served query.Served
+	all := map[string][]peers.Dependent{}
+	for _, peer := range p.Peers {
+		if some, err := served.From(t.Context(), p.Platform, peer.Name); err != nil {
+			return nil, err
+		} else if some != nil {
+			all[peer.Name] = some
+		}
+	}
+	return all, nil
 }

@@ -13,8 +13,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"iter"
 
-	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -22,23 +22,25 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// A Platform is the catalog, policies and store that one request is answered from.
+// A Platform is the snapshot and the store that one request is answered from.
 type Platform struct {
 	*lifecycle.Snapshot
-	Store store.Store
-	Index *Index // with nil, each question reads the whole store
-	// Problems are the errors of the last reload.
-	Problems catalog.Problems
-	Findings Findings
-	Load     Load
+	Store     store.Store
+	Index     *Index // with nil, each question reads the whole store
+	PeerNotes *peers.Notes
+	Cluster
+
+	only store.Pager // if set, each reads this part of the store
+}
+
+// Cluster is what the broker can see of Kubernetes. The zero Cluster sees nothing.
+type Cluster struct {
 	// TracksPods says that a Dependency's credentials count as delivered only once
 	// its pods have them.
 	TracksPods bool
-	Tokenless  lifecycle.Tokenless // nil unless the broker sees pods
-	Network    isolation.Network
-	Book       *peers.Book
-
-	only store.Pager // if set, each reads this part of the store
+	// Tokenless names the pods that use a Dependency's Secret, and mount no token for an audience.
+	Tokenless func(ctx context.Context, namespace, dependency, audience string) ([]string, error)
+	Network   isolation.Network
 }
 
 // Who identifies an instance and its consumer.
@@ -118,11 +120,19 @@ func (p Paging) start() (start position, _ error) {
 // each calls visit with every record from a position on, and the view of its owner,
 // until visit returns false. An instance with many bindings has several records.
 func (p Platform) each(ctx context.Context, from store.Position, visit func(store.Record, filters.View) bool) error {
-	records, viewOf := p.only, Views(p.Snapshot)
-	if records == nil {
-		records = p.Store
+	return p.eachOf(p.scan(ctx, from), visit)
+}
+
+func (p Platform) scan(ctx context.Context, from store.Position) iter.Seq2[store.Record, error] {
+	if p.only != nil {
+		return store.Scan(ctx, p.only, from)
 	}
-	for r, err := range store.Scan(ctx, records, from) {
+	return store.Scan(ctx, p.Store, from)
+}
+
+func (p Platform) eachOf(records iter.Seq2[store.Record, error], visit func(store.Record, filters.View) bool) error {
+	viewOf := Views(p.Snapshot)
+	for r, err := range records {
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 func (p Platform) reported(app string) iter.Seq[Dependency] {
 	return func(yield func(Dependency) bool) {
 		for _, peer := range p.Peers {
-			items := slices.DeleteFunc(p.Book.Report(peer).Items, func(d peers.Dependent) bool { return app != "" && d.App != app })
+			items := slices.DeleteFunc(p.PeerNotes.Report(peer).Items, func(d peers.Dependent) bool { return app != "" && d.App != app })
 			for _, d := range merged(items) {
 				if !yield(fromPeer(peer.Name, d)) {
 					return

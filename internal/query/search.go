@@ -7,6 +7,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -57,7 +58,7 @@ func (s Search) matchesApp(view filters.View, in *store.Instance, b *store.Bindi
 	}
 	needs, _ := asked(view, in) // one that can't say still holds something
 	return slices.ContainsFunc(needs, func(d Dependency) bool { return strings.Contains(d.App, s.App) }) ||
-		slices.ContainsFunc(contentsOf(b.Delivered).addresses, func(a address) bool { return strings.Contains(a.app, s.App) })
+		slices.ContainsFunc(lifecycle.AppNames(in, b.Delivered), func(app string) bool { return strings.Contains(app, s.App) })
 }
 
 // stateOf is empty for a binding that is current.

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -16,31 +17,39 @@ import (
 // namedPerNamespace keeps one namespace from filling a report.
 const namedPerNamespace = 100
 
-// ServedFromPeers lists, by Peer, the consumers that get an app imported from it,
-// or still hold that app's address. Each list is sorted.
-func (p Platform) ServedFromPeers(ctx context.Context) (map[string][]peers.Dependent, error) {
-	served := map[string][]peers.Dependent{}
-	if !slices.ContainsFunc(p.Peers, func(peer *peers.Peer) bool { return len(peer.Imported) > 0 }) {
-		return served, nil
+// Served keeps the consumers that get an imported app, or still hold its address.
+type Served struct {
+	byBase PerBase[[]peers.Dependent]
+}
+
+// From lists, sorted, those of the apps that come from one Peer.
+func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers.Dependent, _ error) {
+	peer := p.Peers.Get(name)
+	if peer == nil || len(peer.Imported) == 0 {
+		return nil, nil
 	}
-	err := p.eachDependency(ctx, store.Key{}, "", func(_ store.Key, d Dependency, _ filters.View) bool {
-		if d.Side == Remote || d.maybeRemote {
-			if peer := p.Peers.Importing(d.App); peer != nil {
-				served[peer.Name] = append(served[peer.Name], forPeer(d))
+	err := s.byBase.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+		return p.dependenciesIn(records, "", func(key store.Key, d Dependency, _ filters.View) bool {
+			if d.Side == Remote || d.maybeRemote {
+				s.byBase.Values[key.Base] = append(s.byBase.Values[key.Base], forPeer(d))
 			}
-		}
-		return true
+			return true
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	for peer, all := range served {
-		if all = folded(merged(all), namedPerNamespace); len(all) > peers.MaxDependents {
-			all = folded(all, 0)
+	for _, some := range s.byBase.Values {
+		for _, d := range some {
+			if peer.Imported[d.App] != nil {
+				all = append(all, d)
+			}
 		}
-		served[peer] = all
 	}
-	return served, nil
+	if all = folded(merged(all), namedPerNamespace); len(all) > peers.MaxDependents {
+		all = folded(all, 0)
+	}
+	return all, nil
 }
 
 // forPeer leaves out a name for which the peer would refuse the whole report.

@@ -41,7 +41,7 @@ func (p Platform) judged(m Move, d *deletion, audiences func() ([]audience, erro
 		}
 	}
 
-	if from := p.Peers.Importing(m.App); from != nil && (from.HeldBack[m.App] || p.Book.Contact(from.Name).Reason != "") {
+	if from := p.Peers.Importing(m.App); from != nil && (from.HeldBack[m.App] || p.PeerNotes.Contact(from.Name).Reason != "") {
 		waits = append(waits, "its import is not current")
 		notes = append(notes, fmt.Sprintf("The peer %s may have changed or withdrawn it; the Peer's condition and the console say what is wrong.", from.Name))
 	}

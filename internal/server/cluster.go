@@ -2,12 +2,17 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/auth/tokens"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
@@ -19,12 +24,13 @@ import (
 	"github.com/depbroker/depbroker/internal/controller/routes"
 	"github.com/depbroker/depbroker/internal/controller/secrets"
 	"github.com/depbroker/depbroker/internal/controller/status"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/isolation"
-	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/peers/importer"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
-	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/internal/web/admission"
 )
 
 // Cluster says what the broker does on Kubernetes.
@@ -44,28 +50,13 @@ type Cluster struct {
 	CAKey string // in the CAConfigMap, if there is one
 
 	ForgetDeletedNamespaces bool
-	register                *namespaces.Register
-}
-
-// recall reads what the store has seen of namespaces, if they are to be forgotten,
-// and returns the rest of its notes. c may be nil.
-func (c *Cluster) recall(ctx context.Context, b lifecycle.Holder) (_ store.Notebook, err error) {
-	notebook := lifecycle.Of(b).Notebook
-	if c == nil || !c.ForgetDeletedNamespaces {
-		return notebook, nil
-	}
-	if c.register, err = namespaces.Open(ctx, c.Cluster, notebook); err != nil {
-		return nil, err
-	}
-	lifecycle.Of(b).Tenants = c.register.Tenant
-	return c.register.Hide(notebook), nil
 }
 
 // controllers lists all that write to the cluster.
-func (c *Cluster) controllers(network isolation.Network, book *peers.Book) []controller.Controller {
-	all := append(status.Controllers(), imports.Controller(book))
-	if c.register != nil {
-		all = append(all, c.register.Controller())
+func (c *Cluster) controllers(b *core.Broker, network isolation.Network, tenants *namespaces.Tenants) []controller.Controller {
+	all := append(status.Controllers(), imports.Controller(b.PeerNotes))
+	if tenants != nil {
+		all = append(all, tenants.Controller())
 	}
 	if c.ApplyRoutes {
 		all = append(all, routes.Controller(c.Parent))
@@ -74,7 +65,7 @@ func (c *Cluster) controllers(network isolation.Network, book *peers.Book) []con
 		all = append(all, secrets.Controller())
 	}
 	if c.ApplyNetworkPolicies {
-		all = append(all, networkpolicies.Controller(network))
+		all = append(all, networkpolicies.Controller(network, b.Store.Feed()))
 	}
 	if c.Dependencies {
 		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies}
@@ -93,66 +84,90 @@ func (c *Cluster) controllers(network isolation.Network, book *peers.Book) []con
 // new replica refuses nobody. No longer, since the broker may lack the right to read them.
 const namespacesPatience = 3 * time.Second
 
-// jobs keep the cache, feed its manifests to loader, and run the controllers.
-func (c *Cluster) jobs(r *reloader, loader *source.Loader) []job {
-	controllers, kinds := c.controllers(lifecycle.Of(r.broker).Network, lifecycle.Of(r.broker).Book), append(slices.Clone(cluster.Manifests), cluster.Namespace)
+// connect tells the web routes and the importer what they can ask of the cluster. It returns
+// the jobs that keep the cache, feed the loop and run the controllers.
+func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker *importer.Importer) ([]job, error) {
+	reviewer, err := tokens.NewReviewer(c.Config, c.Log)
+	if err != nil {
+		return nil, err
+	}
+	site.ReviewToken, site.Webhook, asker.Secret = reviewer.Review, admission.New(c.Dependencies), c.readSecret
+	site.Cluster.TracksPods, site.Cluster.Network.Service = c.UpdatePods, c.Service // the cluster counts for more than any manifest
+	if c.UpdatePods && c.Dependencies {
+		site.Cluster.Tokenless = c.PodsWithoutToken
+	}
+	var tenants *namespaces.Tenants
+	if c.ForgetDeletedNamespaces {
+		if tenants, err = namespaces.Open(ctx, c.Cluster, l.broker.Store); err != nil {
+			return nil, err
+		}
+		l.broker.Tenants = tenants.Of
+	}
+
+	controllers := c.controllers(l.broker, site.Cluster.Network, tenants)
+	kinds := append(slices.Clone(cluster.Manifests), cluster.Namespace)
 	for _, each := range controllers {
 		kinds = append(kinds, each.Kinds()...)
 	}
 	if c.CAConfigMap != "" {
 		kinds = append(kinds, cluster.ConfigMap)
 	}
-	if c.UpdatePods && c.Dependencies {
-		lifecycle.Of(r.broker).Tokenless = c.PodsWithoutToken
-	}
-	r.controllers = controller.NewEnv(c.Cluster)
-	write := func(ctx context.Context) error { return r.controllers.Run(ctx, controllers) }
-
-	r.namespaces.Unread = true
+	env := controller.NewEnv(c.Cluster, &l.broker.Current)
+	write := func(ctx context.Context) error { return env.Run(ctx, controllers) }
 	return []job{
 		func(ctx context.Context) error { return c.Follow(ctx, kinds) },
-		func(ctx context.Context) error { return c.feed(ctx, r, loader) },
+		func(ctx context.Context) error { return c.feed(ctx, l) },
 		func(ctx context.Context) error {
 			if c.Replicated {
 				return c.Lead(ctx, write)
 			}
 			return write(ctx)
 		},
-	}
+	}, nil
 }
 
-// feed keeps the broker's inputs current until ctx ends. The first catalog waits for
-// the CA, or Secrets would lose it at each start. Files are followed only after that,
-// so that no catalog is served without the cluster's policies.
-func (c *Cluster) feed(ctx context.Context, r *reloader, loader *source.Loader) error {
+// feed keeps the cluster's part of the loop's inputs current until ctx ends. The first
+// catalog waits for the CA, or Secrets would lose it at each start.
+func (c *Cluster) feed(ctx context.Context, l *loop) error {
 	group, ctx := errgroup.WithContext(ctx)
-	if c.register != nil {
-		group.Go(func() error {
-			c.register.Follow(ctx)
-			return nil
-		})
-	}
 	awaitCA, gotCA := context.WithCancel(ctx)
-	group.Go(func() error { return c.followCA(ctx, r, gotCA) })
+	group.Go(func() error { return c.followCA(ctx, l, gotCA) })
+
+	latest := filters.Namespaces{Unread: true} // the loop's lock guards it
 	awaitNamespaces, gotNamespaces := context.WithTimeout(ctx, namespacesPatience)
 	group.Go(func() error {
 		return c.WatchNamespaces(ctx, func(all filters.Namespaces) {
-			r.useNamespaces(all)
+			l.set(func(in *inputs) {
+				if latest = all; in.cluster != nil {
+					in.cluster = &source.Cluster{Objects: in.cluster.Objects, Namespaces: all}
+				}
+			})
 			gotNamespaces()
 		})
 	})
 	<-awaitCA.Done()
 	<-awaitNamespaces.Done()
-
-	awaitManifests, gotManifests := context.WithCancel(ctx)
 	group.Go(func() error {
 		return c.WatchManifests(ctx, func(objects []*source.Object) {
-			loader.Apply(objects, r.reloadCatalog)
-			gotManifests()
+			l.set(func(in *inputs) { in.cluster = &source.Cluster{Objects: objects, Namespaces: latest} })
 		})
 	})
-	<-awaitManifests.Done()
-
-	loader.Watch(ctx, r.reloadCatalog)
 	return group.Wait()
+}
+
+// readSecret asks the API server, so that the right to that one Secret is enough.
+func (c *Cluster) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var secret corev1.Secret
+	switch err := c.Client.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &secret); {
+	case err == nil:
+		return secret.Data, nil
+	case apierrors.IsNotFound(err):
+		return nil, fmt.Errorf("there is no Secret %s in the namespace %s", name, c.Namespace)
+	case apierrors.IsForbidden(err):
+		return nil, fmt.Errorf("the broker may not read the Secret %s; add it to the chart's value peerSecrets", name)
+	default:
+		return nil, fmt.Errorf("reading the Secret %s: %w: %w", name, importer.ErrAway, err)
+	}
 }

@@ -10,12 +10,11 @@ import (
 
 	"github.com/depbroker/depbroker/internal/auth/certs"
 	"github.com/depbroker/depbroker/internal/cluster"
-	"github.com/depbroker/depbroker/internal/source"
 )
 
 // followCA keeps the CA as its ConfigMap has it, and calls tried after each look.
 // A mounted ConfigMap would reach the broker a minute later.
-func (c *Cluster) followCA(ctx context.Context, r *reloader, tried func()) error {
+func (c *Cluster) followCA(ctx context.Context, l *loop, tried func()) error {
 	if c.CAConfigMap == "" {
 		tried()
 		return nil
@@ -27,14 +26,13 @@ func (c *Cluster) followCA(ctx context.Context, r *reloader, tried func()) error
 		}
 		defer tried()
 		ca, err := c.readCA(ctx)
-		if err == nil {
-			err = r.useCA(ca)
-		}
+
 		if err != nil {
 			err = fmt.Errorf("--ca-configmap: %w (under the chart, check the values clusterCA.configMap and clusterCA.key)", err)
-			r.report(caInput, source.Problems(err))
-			r.log.ErrorContext(ctx, "the CA cannot be read; the last good one stays, if there is one", "problem", err.Error())
 		}
+		l.set(func(in *inputs) {
+			in.ca.take(ca, err, "the CA cannot be read; the last good one stays, if there is one")
+		})
 		return 0, nil
 	})
 }

@@ -4,82 +4,80 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/depbroker/depbroker/internal/auth/certs"
-	"github.com/depbroker/depbroker/internal/source"
 	"github.com/depbroker/depbroker/internal/source/watch"
 )
 
-// A fileInput is a value that is read from a few files. It is nil where no flag
-// names them.
-type fileInput[T any] struct {
-	name  string
-	paths []string
-	parse func() (T, error)
-
-	first    T
-	firstErr error
-	files    *watch.Group
+// reread is an input that keeps its last good value while the latest is refused.
+type reread[T any] struct {
+	good     *T
+	err      error  // of the latest attempt
+	failed   string // what the log says of that
+	attempts int
 }
 
-func readInput[T any](name string, parse func() (T, error), paths ...string) (f *fileInput[T], err error) {
-	if paths[0] != "" {
-		f = &fileInput[T]{name: name, paths: paths, parse: parse}
-		f.watchFrom(watch.Files(paths...))
-		f.first, err = parse()
-		f.firstErr = err
+func (r *reread[T]) take(value T, err error, failed string) {
+	r.err, r.failed = err, failed
+	r.attempts++
+	if err == nil {
+		r.good = &value
 	}
-	return f, err
 }
 
-func (f *fileInput[T]) watchFrom(seen watch.Fingerprint) {
+func (r *reread[T]) logFailure(ctx context.Context, log *slog.Logger, logged reread[T]) {
+	if r.err != nil && r.attempts != logged.attempts {
+		log.ErrorContext(ctx, r.failed, "problem", r.err.Error()) //nolint:sloglint // each caller of take passes a constant
+	}
+}
+
+// A fileValue is read from a few files.
+type fileValue[T any] struct {
+	paths []string // the first is "" if no flag names them
+	parse func() (T, error)
+	files *watch.Group
+}
+
+// first reads the files once.
+func (f *fileValue[T]) first() (r reread[T]) {
+	if f.paths[0] != "" {
+		f.watchFrom(watch.Files(f.paths...))
+		value, err := f.read()
+		r.take(value, err, "serving without a file until it is mended")
+	}
+	return r
+}
+
+func (f *fileValue[T]) watchFrom(seen watch.Fingerprint) {
 	f.files = &watch.Group{Seen: seen, Look: func() watch.Fingerprint { return watch.Files(f.paths...) }}
 }
 
-// start gives use the first value, and returns the job that gives it each good
-// one after that.
-func (f *fileInput[T]) start(r *reloader, use func(T) error) (job, error) {
-	follow := func(ctx context.Context) error { return f.follow(ctx, r, use) }
-	if f.firstErr != nil {
-		r.report(f.name, source.Problems(f.firstErr))
-		r.log.Error("serving without a file until it is mended", "problem", f.firstErr.Error())
-		return follow, nil //nolint:nilerr // reported above, and the file may be mended
-	}
-	return follow, use(f.first)
-}
-
-func (f *fileInput[T]) follow(ctx context.Context, r *reloader, use func(T) error) error {
-	for {
-		if !watch.Wait(ctx, f.files) {
-			return nil
-		}
-		if err := f.reload(use); err != nil {
-			r.report(f.name, source.Problems(err))
-			r.log.ErrorContext(ctx, "reload failed; the last good file stays", "problem", err.Error())
-		}
-	}
-}
-
-// reload turns a panic into an error, so that it ends nothing.
-func (f *fileInput[T]) reload(use func(T) error) (err error) {
-	if !f.files.Settled() {
-		return fmt.Errorf("%s has kept changing for %s", strings.Join(f.paths, " or "), watch.Patience)
-	}
+// read turns a panic into an error, so that it ends nothing.
+func (f *fileValue[T]) read() (_ T, err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			f.watchFrom(f.files.Seen)
-			err = fmt.Errorf("reading the %s: internal error: %v", f.name, p)
+			err = fmt.Errorf("reading %s: internal error: %v", f.paths[0], p)
 		}
 	}()
-	value, err := f.parse()
-	if f.files.Poll(); !f.files.Settled() {
-		return nil // a save began meanwhile, and half of it may have been read
+	return f.parse()
+}
+
+// follow reads the files again after each change, until ctx ends.
+func (f *fileValue[T]) follow(ctx context.Context, l *loop, its func(*inputs) *reread[T]) {
+	for f.files != nil && watch.Wait(ctx, f.files) {
+		var value T
+		err := fmt.Errorf("%s has kept changing for %s", strings.Join(f.paths, " or "), watch.Patience)
+		if f.files.Settled() {
+			value, err = f.read()
+			if f.files.Poll(); !f.files.Settled() {
+				continue // a save began meanwhile, and half of it may have been read
+			}
+			f.watchFrom(f.files.Seen)
+		}
+		l.set(func(in *inputs) { its(in).take(value, err, "reload failed; the last good file stays") })
 	}
-	if f.watchFrom(f.files.Seen); err != nil {
-		return err
-	}
-	return use(value)
 }
 
 func (c Config) readCA() (certs.Bundle, error) {

@@ -12,17 +12,18 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/controller/namespaces"
+	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/peers/importer"
+	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/depbroker/depbroker/broker"
-	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/auth/certs"
-	"github.com/depbroker/depbroker/internal/auth/tokens"
 	"github.com/depbroker/depbroker/internal/isolation"
-	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/source"
-	"github.com/depbroker/depbroker/internal/web/admission"
 )
 
 const (
@@ -36,8 +37,10 @@ const (
 
 // Config is what Run needs.
 type Config struct {
-	Listen string
-	Loader *source.Loader
+	Listen  string
+	Sources source.Options
+	Broker  core.Config // it needs a Log
+	CAPath  string      // where consumers find the CA
 	// These are optional.
 	Cluster                 *Cluster
 	CAFile                  string
@@ -45,8 +48,7 @@ type Config struct {
 	TLSCertFile, TLSKeyFile string
 	// Network shapes NetworkPolicies. Run gives it the Services.
 	Network isolation.Network
-	// Broker takes its catalog and policies from Loader. It needs a Logger.
-	Broker broker.Config
+
 	// Ready, if set, is told the broker's URL once it accepts connections.
 	Ready func(url string)
 }
@@ -54,138 +56,114 @@ type Config struct {
 // A job runs beside the HTTP server until ctx ends. An error stops the process.
 type job func(context.Context) error
 
-// inputs are what must be readable before anything is made.
-type inputs struct {
-	began       time.Time
-	ca          *fileInput[certs.Bundle]
-	certificate *fileInput[tls.Certificate]
-}
-
-func (c Config) read() (in inputs, err error) {
-	in.began = time.Now()
-	if _, err = c.Loader.Load(); err != nil {
-		return in, err
-	}
-	if in.ca, err = readInput(caInput, c.readCA, c.CAFile); err != nil && !c.CAOptional {
-		return in, err
-	}
-	in.certificate, err = readInput(certificateInput, c.readKeyPair, c.TLSCertFile, c.TLSKeyFile)
-	return in, err
-}
-
 // Run serves until ctx ends, then finishes the requests under way and closes
 // the store.
 func Run(ctx context.Context, config Config) (err error) {
-	in, err := config.read()
-	if err != nil {
+	// The files are checked and the port is taken first, so that a mistake leaves no data folder behind.
+	ca := &fileValue[certs.Bundle]{paths: []string{config.CAFile}, parse: config.readCA}
+	certificate := &fileValue[tls.Certificate]{paths: []string{config.TLSCertFile, config.TLSKeyFile}, parse: config.readKeyPair}
+	first := inputs{files: source.NewLoader(config.Sources).Read(nil), ca: ca.first(), certificate: certificate.first()}
+	if err := config.check(ctx, first); err != nil {
 		return err
 	}
-	// Listening comes first, so that a port in use leaves no data folder behind.
 	listener, err := net.Listen("tcp", config.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; pass another address with --listen", err)
 	}
 	defer listener.Close()
-	listener = withBudget(listener, budgetBytes, config.Broker.Logger)
-	b, err := config.open(ctx)
+
+	b, err := core.Open(ctx, config.Broker)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Close()) }()
-	notebook, err := config.Cluster.recall(ctx, b)
+	group, ctx := errgroup.WithContext(ctx)
+	l := config.newLoop(b, first)
+	if err := l.recall(ctx); err != nil {
+		return err
+	}
+	site, jobs, err := config.assemble(ctx, l)
 	if err != nil {
 		return err
 	}
-	book, err := peers.OpenBook(ctx, notebook)
+	retry, err := l.step(ctx)
 	if err != nil {
-		return err
-	}
-	lifecycle.Of(b).Book = book
-	config.Loader.Import(book.Offers())
-	if err := config.Loader.Recall(ctx, book.Hide(notebook)); err != nil {
 		return err
 	}
 
-	group, ctx := errgroup.WithContext(ctx)
-	r := &reloader{
-		log: config.Broker.Logger, broker: b, problems: map[string]catalog.Problems{},
-		stopping: ctx.Done(), fail: func(err error) { group.Go(func() error { return err }) },
+	listener = config.announce(ctx, b, withBudget(listener, budgetBytes, b.Log))
+	jobs = append(jobs,
+		always(l.watchFiles),
+		always(func(ctx context.Context) { ca.follow(ctx, l, func(in *inputs) *reread[certs.Bundle] { return &in.ca }) }),
+		always(func(ctx context.Context) {
+			certificate.follow(ctx, l, func(in *inputs) *reread[tls.Certificate] { return &in.certificate })
+		}),
+		func(ctx context.Context) error { return l.run(ctx, retry) },
+		func(ctx context.Context) error { return serve(ctx, listener, site, b.Log) },
+	)
+	if config.Broker.DatabaseURL == "" {
+		jobs = append(jobs, func(ctx context.Context) error { return watchStoreFile(ctx, b) })
 	}
-	config.Network.Service = r.findService
-	lifecycle.Of(b).Network = config.Network
-	jobs, err := config.start(r, in)
-	if err != nil {
-		return err
-	}
-	url := "http://" + localAddress(listener.Addr())
-	if in.certificate != nil {
-		url = "https://" + localAddress(listener.Addr())
-		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.certificate.Load(), nil }
-		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
-	}
-	if config.Ready != nil {
-		config.Ready(url)
-	}
-	r.log.InfoContext(ctx, "listening", "url", url, "address", listener.Addr().String())
 	for _, job := range jobs {
 		group.Go(func() error { return job(ctx) })
 	}
-	group.Go(func() error { return watchStore(ctx, b, r.log) })
-	group.Go(func() error { return serve(ctx, listener, releasingPeers(ctx, config.handler(b)), r.log) })
 	return group.Wait()
 }
 
-// open leaves the broker without a catalog, and so not ready.
-func (c Config) open(ctx context.Context) (*broker.Broker, error) {
-	if c.Cluster == nil {
-		return broker.Open(ctx, c.Broker)
+// always makes a job of work that can't fail.
+func always(work func(context.Context)) job {
+	return func(ctx context.Context) error {
+		work(ctx)
+		return nil
 	}
-	reviewer, err := tokens.NewReviewer(c.Cluster.Config, c.Broker.Logger)
-	if err != nil {
-		return nil, err
-	}
-	c.Broker.ReviewToken = reviewer.Review
-	return broker.Open(ctx, c.Broker)
 }
 
-// handler adds the webhook to a broker on Kubernetes. A ServeMux would redirect
-// the paths that the broker serves as they are.
-func (c Config) handler(b *broker.Broker) http.Handler {
-	if c.Cluster == nil {
-		return b
-	}
-	webhook := admission.New(c.Cluster.Dependencies)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/admission" {
-			webhook.ServeHTTP(w, r)
-		} else {
-			b.ServeHTTP(w, r)
-		}
-	})
-}
-
-// start puts the inputs in service, and returns the jobs that keep them current.
-func (c Config) start(r *reloader, in inputs) (jobs []job, err error) {
+// check finds the mistakes that no cluster, peer or store could mend.
+func (c Config) check(ctx context.Context, first inputs) error {
+	trial := source.Inputs{Files: first.files}
 	if c.Cluster != nil {
-		jobs = c.Cluster.jobs(r, c.Loader)
-	} else {
-		if err := r.loadFirst(c.Loader, in.began); err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, func(ctx context.Context) error {
-			c.Loader.Watch(ctx, r.reloadCatalog)
-			return nil
-		})
+		trial.Cluster = &source.Cluster{}
 	}
-	jobs = append(jobs, c.importing(r))
-	add := func(follow job, failure error) { jobs, err = append(jobs, follow), errors.Join(err, failure) }
-	if in.ca != nil {
-		add(in.ca.start(r, r.useCA))
+	_, err := source.NewLoader(c.Sources).Load(ctx, trial)
+	if err == nil && !c.CAOptional {
+		err = first.ca.err
 	}
-	if in.certificate != nil {
-		add(in.certificate.start(r, r.useCertificate))
+	if err == nil {
+		err = first.certificate.err
 	}
-	return jobs, err
+	return err
+}
+
+// assemble makes all that reads the broker's snapshots: the HTTP routes, the importer and the controllers.
+func (c Config) assemble(ctx context.Context, l *loop) (_ http.Handler, jobs []job, err error) {
+	b := l.broker
+	site := web.Options{Stopping: ctx.Done(), Cluster: query.Cluster{Network: c.Network}}
+	site.Cluster.Network.Service = func(_ context.Context, ref isolation.Ref) (*isolation.Service, error) {
+		return b.Current.Load().Services.Find(ref), nil
+	}
+	asker := &importer.Importer{Broker: b, Replicated: c.Broker.DatabaseURL != ""}
+	if c.Cluster != nil {
+		jobs, err = c.Cluster.connect(ctx, l, &site, asker)
+	}
+	if err == nil && b.Tenants == nil {
+		err = namespaces.DeleteNotes(ctx, b.Store)
+	}
+	return broker.Mount(web.New(b, site)), append(jobs, always(asker.Run)), err
+}
+
+// announce says where the broker listens, and adds TLS if it has a certificate.
+func (c Config) announce(ctx context.Context, b *core.Broker, listener net.Listener) net.Listener {
+	url := "http://" + localAddress(listener.Addr())
+	if c.TLSCertFile != "" {
+		url = "https://" + localAddress(listener.Addr())
+		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.Current.Load().Certificate, nil }
+		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
+	}
+	if c.Ready != nil {
+		c.Ready(url)
+	}
+	b.Log.InfoContext(ctx, "listening", "url", url, "address", listener.Addr().String())
+	return listener
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {

@@ -3,14 +3,14 @@ package server
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
-	"github.com/depbroker/depbroker/broker"
+	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
-// watchStore ends the process once the store is damaged, and logs it once if its file goes.
-func watchStore(ctx context.Context, b *broker.Broker, log *slog.Logger) error {
+// watchStoreFile ends the process once a store on disk is damaged, and logs it once if its file goes.
+func watchStoreFile(ctx context.Context, b *core.Broker) error {
 	logged := false
 	for {
 		select {
@@ -18,12 +18,12 @@ func watchStore(ctx context.Context, b *broker.Broker, log *slog.Logger) error {
 			return nil
 		case <-time.After(time.Second):
 		}
-		err := b.Check()
-		if errors.Is(err, broker.ErrDamaged) {
+		err := b.Store.Check()
+		if errors.Is(err, store.ErrDamaged) {
 			return err
 		}
 		if err != nil && !logged {
-			log.ErrorContext(ctx, "the store takes no writes", "error", err)
+			b.Log.ErrorContext(ctx, "the store takes no writes", "error", err)
 		}
 		logged = err != nil
 	}

@@ -37,7 +37,7 @@ func live(second int64, name, spec string, metadata ...string) *Object {
 	return NewObject(meta, string(json))
 }
 
-func clusterLoader(t *testing.T, operators string) *Loader {
+func clusterLoader(t *testing.T, operators string) *replica {
 	t.Helper()
 	l := fileSet{"ops/a.yaml": operators}.loader(t, Options{DefaultNamespace: "ops", Namespace: "broker", Publishers: []string{"broker", "pub-*"}})
 	_, err := l.Load()
@@ -46,7 +46,7 @@ func clusterLoader(t *testing.T, operators string) *Loader {
 }
 
 // apply checks the apps in service, and the state of each object.
-func apply(t *testing.T, l *Loader, apps string, states []State, objects ...*Object) (result Result) {
+func apply(t *testing.T, l *replica, apps string, states []State, objects ...*Object) (result Result) {
 	t.Helper()
 	l.Apply(objects, func(r Result, err error) {
 		must(t, err)
@@ -229,7 +229,7 @@ func TestBrokenFilesDoNotStopTheCluster(t *testing.T) {
 	l := clusterLoader(t, app("a"))
 	fileSet{"ops/a.yaml": broken}.write(t)
 	wantError(t, l, "ops/a.yaml")
-	wantProblems(t, apply(t, l, "ops/a:Cluster pub-a/b:Cluster", []State{Current}, live(1, "App pub-a/b", local)).HeldBack, "ops/a.yaml")
+	wantProblems(t, apply(t, l, "ops/a:Cluster pub-a/b:Cluster", []State{Current}, live(1, "App pub-a/b", local)).Refused, "ops/a.yaml")
 }
 
 func TestSecondEnvironmentInTheFilesIsAnError(t *testing.T) {
@@ -247,7 +247,7 @@ func TestTenantIsToldOnlyOfItsOwnObjects(t *testing.T) {
 		redacted = "namespace lab: App mine: spec.routing.hostname: is in use by another app"
 	)
 	mine := live(2, "App lab/mine", routed+", description: 'namespace lab: App vault'")
-	told := func(l *Loader, others ...*Object) (errors catalog.Problems) {
+	told := func(l *replica, others ...*Object) (errors catalog.Problems) {
 		l.Apply(append(others, mine), func(r Result, _ error) { errors = r.Outcomes[mine.UID].Errors })
 		return errors
 	}

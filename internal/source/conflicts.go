@@ -144,7 +144,7 @@ func (l *load) endChains(entries []entry, losers map[*unit]catalog.Problems) {
 // conclude reports the units that are held back, records who holds each name, and takes the
 // unavailable and reserved names out of the catalog.
 func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*catalog.Catalog, catalog.Problems) {
-	withheld := sets.New(l.reserved(c, entries, units)...)
+	withheld := sets.New(l.reserved(c, entries, units)...).Insert(l.brokenNames...)
 	for _, u := range units {
 		l.addWarnings(u.offer)
 		if u.held() {

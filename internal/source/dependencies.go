@@ -11,7 +11,7 @@ import (
 
 // placeDependencies gives each Dependency in the files its namespace. What is wrong
 // with one stays in its own Findings, since it is no part of the catalog.
-func (l *load) placeDependencies(r *reading) (placed []*manifest.Dependency) {
+func (l *load) placeDependencies(r *Files) (placed []*manifest.Dependency) {
 	warned := false
 	for _, d := range r.own.Dependencies {
 		namespace := cmp.Or(d.Namespace, l.options.DefaultNamespace)

@@ -22,11 +22,13 @@ type load struct {
 	last, next notes
 	holders    holders // according to last
 
-	operators batch
-	services  manifest.Services // the operator's
-	declared  map[catalog.Origin]declaration
-	skipped   int
-	rounds    int // of conflicts
+	operators   batch
+	services    manifest.Services // the operator's
+	declared    map[catalog.Origin]declaration
+	needCluster []*manifest.App // the operator's apps that depend on the cluster's ClowdEnvironment
+	brokenNames []string        // of those that are left out because of it
+	skipped     int
+	rounds      int // of conflicts
 
 	peers         []*peers.Peer
 	declaredPeers map[catalog.Origin]*manifest.Peer // all but the unreadable ones
@@ -41,7 +43,7 @@ type declaration struct {
 	owner *unit // empty for the operator's
 }
 
-func run(options Options, last notes, r *reading, objects []*Object, imports offers) *load {
+func run(options Options, last notes, r *Files, objects []*Object, imports offers, broken brokenApps) *load {
 	apps := len(r.own.Apps) + len(objects) // about so many
 	for _, o := range imports {
 		apps += len(o.apps)
@@ -58,8 +60,9 @@ func run(options Options, last notes, r *reading, objects []*Object, imports off
 	var found manifest.Findings
 	l.env, found = r.own.Environment(options.Environment)
 	l.Add(found)
+	envInFiles := l.env.Settings().Declared
 	l.clusterEnvironment(objects)
-	l.addOperators(&r.own.Set)
+	l.addOperators(l.withoutBroken(r.own.Apps, broken, envInFiles), r.own.Services)
 	l.result.Dependencies = l.placeDependencies(r)
 	l.buildPolicies(r.own.Policies, l.clusterPolicies(objects))
 	l.addNamespaces(r)
@@ -79,17 +82,10 @@ func run(options Options, last notes, r *reading, objects []*Object, imports off
 // guessNamespace is for an object that names none, with no --default-namespace.
 func (l *load) guessNamespace() string { return cmp.Or(l.env.TargetNamespace, "default") }
 
-func (l *load) addOperators(set *manifest.Set) {
+func (l *load) addOperators(apps []*manifest.App, services []manifest.Service) {
 	guess := l.guessNamespace()
 	var guessed []*manifest.App
-	// A broken ClowdEnvironment in the cluster holds back the apps that need its ports, and does not fail the load.
-	apps := slices.DeleteFunc(slices.Clone(set.Apps), func(a *manifest.App) bool {
-		problem, blocked := a.Blocked(l.env)
-		if blocked {
-			l.result.HeldBack = append(l.result.HeldBack, problem)
-		}
-		return blocked
-	})
+
 	r := l.resolve(apps, &unit{}, func(a *manifest.App, _ *manifest.Findings) string {
 		namespace := cmp.Or(a.Declared.Namespace, l.options.DefaultNamespace)
 		if namespace == "" {
@@ -101,7 +97,7 @@ func (l *load) addOperators(set *manifest.Set) {
 		l.Warnings = append(l.Warnings, guessed[0].Problemf("metadata.namespace",
 			"is not set, so %q is a guess for %s; pass --default-namespace", guess, appsLike(len(guessed))))
 	}
-	l.services.Add(cmp.Or(l.options.DefaultNamespace, guess), set.Services...)
+	l.services.Add(cmp.Or(l.options.DefaultNamespace, guess), services...)
 	l.Errors = slices.Concat(l.Errors, r.Errors, l.checkPorts(l.services, r.apps))
 	l.operators = r
 	l.addWarnings(r)
@@ -148,7 +144,7 @@ func (l *load) finish(units []*unit, peersAsked bool) {
 		l.Warnings = slices.Concat(l.Warnings, l.locate(render.NameClashes(c)), l.portWarnings(units))
 	}
 	l.result.base.warnings, l.result.base.notices = l.Warnings, inFileOrder(l.Notices)
-	l.result = l.result.WithNamespaces(filters.Namespaces{})
+	l.result = l.result.withNamespaces(filters.Namespaces{})
 }
 
 // locate moves the catalog's problems from an app's first line to their field's.

@@ -51,12 +51,12 @@ func (all fileSet) write(tb testing.TB) {
 }
 
 // loader writes the files in a new working folder, and reads its folder ops.
-func (all fileSet) loader(tb testing.TB, options Options) *Loader {
+func (all fileSet) loader(tb testing.TB, options Options) *replica {
 	tb.Helper()
 	tb.Chdir(tb.TempDir())
 	all.write(tb)
 	options.Manifests = append(options.Manifests, "ops")
-	return NewLoader(options)
+	return newReplica(options)
 }
 
 // summary lists each half of each offering as "namespace/name:scope".
@@ -72,7 +72,7 @@ func summary(r Result) string {
 	return strings.Join(all, " ")
 }
 
-func wantApps(t *testing.T, l *Loader, want string) Result {
+func wantApps(t *testing.T, l *replica, want string) Result {
 	t.Helper()
 	result, err := l.Load()
 	must(t, err)
@@ -93,7 +93,7 @@ func wantProblems(t *testing.T, got catalog.Problems, prefixes ...string) {
 	}
 }
 
-func wantError(t *testing.T, l *Loader, prefixes ...string) {
+func wantError(t *testing.T, l *replica, prefixes ...string) {
 	t.Helper()
 	_, err := l.Load()
 	wantProblems(t, Problems(err), prefixes...)

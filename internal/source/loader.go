@@ -8,19 +8,19 @@
 //   - Remembering last good versions: lastgood.go. notes.go keeps those, and who
 //     holds what, in the store.
 //
-// An error in the operator's files fails the whole load. An error in a Source, a cluster
+// An error in the operator's files refuses them all. An error in a Source, a cluster
 // object or an imported app holds back only that one: its last good version stays in service.
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -89,143 +89,137 @@ type Result struct {
 	// findings. They are for validate and diff: a broker does nothing with them.
 	Dependencies []*manifest.Dependency
 
+	// Refused are the errors of the latest files, if the last good ones are loaded in their place.
+	Refused catalog.Problems
+	// Unsaved says that the store has not taken the notes, so Load should run again after SavePause.
+	Unsaved bool
+
 	base unlabelled
 }
 
-// A Loader reads manifests, and remembers what was last good.
-type Loader struct {
-	options Options
+// Inputs are all that a catalog is made of. The Loader must be given the same pointers
+// for what has not changed.
+type Inputs struct {
+	Files   *Files
+	Cluster *Cluster // nil without Kubernetes
+	// Offers are the peers' last good replies, by name. They are nil in a command that asks no broker.
+	Offers map[string]*peers.Offer
+}
 
-	mu           sync.Mutex
-	memory       memory
-	latest, good *reading
-	fileErrors   catalog.Problems // why good is not the latest
-	objects      []*Object
-	offers       offers
-	troubled     bool // the last load failed, or held something back
+// Cluster is what an API server has.
+type Cluster struct {
+	Objects    []*Object
+	Namespaces filters.Namespaces
+}
+
+// A Loader makes catalogs, and remembers what was last good. Only Watch may run beside its other methods.
+type Loader struct {
+	options      Options
+	notes        savedNotes
+	last, before goodLoad
+}
+
+// A goodLoad is one that gave a catalog.
+type goodLoad struct {
+	given, used *Files // they differ if those that were given are refused
+	objects     []*Object
+	offers      offers
+	result      Result
+	notes       notes
 }
 
 // NewLoader returns a Loader that has read nothing yet.
 func NewLoader(options Options) *Loader {
-	return &Loader{options: options, memory: memory{unsaved: map[string]bool{}}}
+	return &Loader{options: options, notes: savedNotes{unsaved: map[string]bool{}}}
 }
 
-// Load reads everything. Its error is a catalog.Problems with all that is wrong
-// in the operator's files; the Result then has findings, but no catalog.
-func (l *Loader) Load() (Result, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.loadFiles(read(l.options, l.memory.known, nil))
+// Read reads all the files. Those of an earlier Loader with the same options, if any, are
+// returned as they are, unless one looks cut short and so may need this Loader's notes.
+func (l *Loader) Read(earlier *Files) *Files {
+	if earlier != nil && !earlier.own.looksCutShort {
+		return earlier
+	}
+	return read(l.options, l.notes.known(), nil)
 }
 
-func (l *Loader) loadFiles(r *reading) (Result, error) {
-	result, err := l.load(r)
-	result.Began = r.began
-	l.latest, l.fileErrors = r, Problems(err)
-	return result, err
+// Watch calls changed after each change to some files, until ctx ends.
+func (l *Loader) Watch(ctx context.Context, files *Files, changed func(*Files)) {
+	for len(l.options.Manifests)+len(l.options.ParamFiles) > 0 && watch.Wait(ctx, files.groups()...) {
+		files = read(l.options, l.notes.known(), files)
+		changed(files)
+	}
 }
 
-// loadAgain takes the files as they were last good.
-func (l *Loader) loadAgain() (Result, error) {
-	began := time.Now()
-	result, err := l.load(l.good)
+// Load makes the catalog of some inputs, and saves its notes before anyone is served from
+// it. If only the namespaces have changed, it reads no manifest, and gives the same catalog.
+//
+// Its error is a catalog.Problems with all that is wrong in the operator's files, when
+// there are no earlier ones to fall back on. The Result then has findings, but no catalog.
+func (l *Loader) Load(ctx context.Context, in Inputs) (Result, error) {
+	began, cluster := time.Now(), cmp.Or(in.Cluster, &Cluster{})
+	if in.Files != l.last.given {
+		began = in.Files.began
+	}
+	next := goodLoad{given: in.Files, objects: cluster.Objects, offers: l.last.offers.next(in.Offers)}
+	// Another replica's notes matter only to a load with a conflict or an error.
+	news := l.notes.heard() && len(l.last.result.HeldBack)+len(l.last.result.Refused) > 0
+	othersChanged := news || !slices.Equal(next.objects, l.last.objects) || !next.offers.same(l.last.offers)
+	if l.before = l.last; othersChanged || in.Files != l.last.given {
+		if err := l.fill(&next, in.Cluster != nil, othersChanged); err != nil {
+			return next.result, err
+		}
+		l.last = next
+		l.notes.take(next.notes)
+	}
+	result := l.last.result.withNamespaces(cluster.Namespaces)
+	if err := l.notes.save(ctx); err != nil {
+		result.Unsaved = true
+		result.Warnings.Addf(catalog.Origin{}, "", "the store has not taken the last good manifests, so a restart would go by older ones: %v", err)
+	}
 	result.Began = began
-	result.HeldBack = append(result.HeldBack, l.fileErrors...)
-	return result, err
+	return result, nil
 }
 
-func (l *Loader) load(r *reading) (Result, error) {
-	var done *load
-	l.troubled = true
-	if panicked := catch(catalog.Origin{}, func() { done = run(l.options, l.memory.known, r, l.objects, l.offers) }); panicked != nil {
-		return Result{}, panicked
+// Serve gives the last Result to publish. If that panics, the Load doesn't count as good,
+// and the error is a catalog.Problems.
+func (l *Loader) Serve(publish func() error) (err error) {
+	defer func() { l.before = goodLoad{} }() // so that its catalog can be freed
+	if panicked := catch(catalog.Origin{}, func() { err = publish() }); panicked != nil {
+		l.last = l.before
+		l.notes.take(l.last.notes)
+		return panicked
+	}
+	return err
+}
+
+// fill gives next a catalog: of the files that it was given or, if those have errors, of
+// the last good ones. If the cluster has made those bad too, it leaves out the apps
+// concerned, so that the cluster's policies and all other changes still apply.
+func (l *Loader) fill(next *goodLoad, hasCluster, othersChanged bool) error {
+	known := l.notes.known()
+	try := func(files *Files, broken brokenApps) (done *load) {
+		if panicked := catch(catalog.Origin{}, func() { done = run(l.options, known, files, next.objects, next.offers, broken) }); panicked != nil {
+			done = &load{Findings: manifest.Findings{Errors: panicked}}
+		}
+		next.used, next.result, next.notes = files, done.result, done.next
+		return done
+	}
+	done := try(next.given, nil)
+	var refused catalog.Problems
+	if done.Errors != nil && l.last.used != nil && l.last.used != next.given {
+		if refused = done.Errors; !othersChanged {
+			next.used, next.result, next.notes = l.last.used, l.last.result, l.last.notes
+			next.result.Refused = refused
+			return nil
+		}
+		done = try(l.last.used, nil)
+	}
+	for broken := (brokenApps{}); hasCluster && done.addBrokenByCluster(broken); {
+		done = try(next.used, broken)
 	}
 	if done.Errors != nil {
-		return done.result, done.Errors
+		return done.Errors
 	}
-	l.good, l.troubled = r, done.result.HeldBack != nil
-	// The notes are saved before the catalog is served. While that fails, share
-	// tries again, and no load waits for it.
-	if l.memory.take(done.next); l.memory.err == nil {
-		l.memory.save(context.Background())
-	}
-	if err := l.memory.err; err != nil {
-		for _, warnings := range []*catalog.Problems{&done.result.Warnings, &done.result.base.warnings} {
-			warnings.Addf(catalog.Origin{}, "", "the store has not taken the last good manifests, so a restart would go by older ones: %v", err)
-		}
-	}
-	return done.result, nil
-}
-
-// Apply reports a new load with these objects from the cluster, and the files
-// as they were last good. Load must have succeeded once. Like Watch, it reports
-// before the next load begins, so that reports come in order.
-func (l *Loader) Apply(objects []*Object, report func(Result, error)) {
-	l.reload(func() (Result, error) {
-		l.objects = objects
-		return l.loadAgain()
-	}, report)
-}
-
-// Reload reports a new load with the files as they were last good, as after Import.
-func (l *Loader) Reload(report func(Result, error)) { l.reload(l.loadAgain, report) }
-
-// Watch reports a new load after each change to the files since the last one
-// began, or to what other replicas remember. It blocks until ctx ends.
-func (l *Loader) Watch(ctx context.Context, report func(Result, error)) {
-	var sharing sync.WaitGroup
-	defer sharing.Wait()
-	sharing.Go(func() { l.share(ctx, report) })
-	for {
-		l.mu.Lock()
-		latest := l.latest
-		l.mu.Unlock()
-		if !watch.Wait(ctx, latest.groups()...) {
-			return
-		}
-		l.mu.Lock()
-		known := l.memory.known
-		l.mu.Unlock()
-		r := read(l.options, known, latest)
-		l.reload(func() (Result, error) { return l.loadFiles(r) }, report)
-	}
-}
-
-// reload loads and reports under one lock. If report panics, the load does not
-// count as good, and report is called again with that error.
-func (l *Loader) reload(load func() (Result, error), report func(Result, error)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	good, own := l.good, l.memory.own
-	result, err := load()
-	if panicked := catch(catalog.Origin{}, func() { report(result, err) }); panicked != nil {
-		if l.good != good {
-			l.fileErrors = panicked
-		}
-		l.good = good
-		l.memory.take(own)
-		_ = catch(catalog.Origin{}, func() { report(Result{Began: result.Began}, panicked) })
-	}
-}
-
-// Import gives the next load these replies, and reports whether they are new.
-func (l *Loader) Import(replies map[string]*peers.Offer) (changed bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.offers != nil && maps.EqualFunc(l.offers, replies, func(o offer, reply *peers.Offer) bool { return o.etag == reply.ETag }) {
-		return false
-	}
-	next := offers{}
-	for peer, reply := range replies {
-		next[peer] = offer{reply.ETag, make(map[string]*version, len(reply.Apps))}
-		for name, text := range reply.Apps {
-			known := l.offers[peer].apps[name]
-			if known == nil || known.Object != text {
-				known = &version{Object: text, Place: "peer " + peer}
-			}
-			next[peer].apps[name] = known
-		}
-	}
-	l.offers = next
-	return true
+	next.result.Refused = refused
+	return nil
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/depbroker/depbroker/internal/manifest"
 )
 
-// unlabelled is what WithNamespaces starts from, however often it is called.
+// unlabelled is what withNamespaces starts from, however often it is called.
 type unlabelled struct {
 	inFiles           map[string]map[string]string
 	policies          map[catalog.Origin]*manifest.Policy // those in files
 	warnings, notices catalog.Problems
 }
 
-// WithNamespaces gives a load's policies the cluster's namespaces, beside those
+// withNamespaces gives a load's policies the cluster's namespaces, beside those
 // that only the files have. It reads no manifest.
-func (r Result) WithNamespaces(cluster filters.Namespaces) Result {
+func (r Result) withNamespaces(cluster filters.Namespaces) Result {
 	all := cluster
 	if len(r.base.inFiles) > 0 {
 		all.Labels = maps.Clone(r.base.inFiles)
@@ -55,7 +55,7 @@ func hasSelector(policies filters.Policies) bool {
 
 // addNamespaces takes labels from the operator's files alone: a team could
 // otherwise give itself any grant. A namespace whose labels are in doubt stays unknown.
-func (l *load) addNamespaces(r *reading) {
+func (l *load) addNamespaces(r *Files) {
 	var found manifest.Findings
 	first, doubted := map[string]*manifest.Namespace{}, map[string]bool{}
 	for _, ns := range r.own.Namespaces {

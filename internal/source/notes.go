@@ -2,11 +2,10 @@ package source
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/depbroker/depbroker/internal/store"
@@ -32,7 +31,7 @@ func (n note) same(other note) bool {
 	})
 }
 
-// A memory keeps notes in the store, so that a restart, or another replica, comes
+// savedNotes keeps the notes in the store, so that a restart, or another replica, comes
 // to the same catalog.
 //
 // A replica writes only the notes that its own load has changed, and takes over
@@ -40,119 +39,112 @@ func (n note) same(other note) bool {
 // undoes their notes nor fights over them. If two write claims that conflict, every
 // replica gets both, and picks the same one by age. A replica writes back a deleted
 // note that it still needs, since the one that deleted it may have other files.
-type memory struct {
-	known notes // what the next load starts from
-	own   notes // what the last one left
+type savedNotes struct {
+	stored *store.Notes[note] // nil for a command, which remembers nothing
+	// The store's feed sets these.
+	news, startedOver atomic.Bool
 
-	notebook store.Notebook // nil for a command, which remembers nothing
-	version  int64
-	stored   map[string][sha256.Size]byte // the checksum of each note in the store
-	unsaved  map[string]bool
-	err      error // of the last attempt to save
+	mu      sync.Mutex // guards the next two for Watch, which reads them in another goroutine
+	own     notes      // what the last load left
+	unsaved map[string]bool
+
+	err    error // of the last attempt to save
+	failed time.Time
 }
 
-// storeTimeout bounds how long a load can wait for a store that is silent.
-const storeTimeout = 2 * time.Second
+// SavePause is how long after a failed save the next is tried. Loads meanwhile don't wait for the store.
+const SavePause = time.Second
 
-// take notes what a load has left.
-func (m *memory) take(next notes) {
-	known := make(notes, len(m.known))
-	maps.Copy(known, m.known)
-	for id, n := range next {
-		if before, found := m.own[id]; !found || !n.same(before) {
-			known[id], m.unsaved[id] = n, true
+// Recall has the Loader start from the notes in a store, and keep its own there. It
+// calls changed, until ctx ends, whenever Load should run because of another's write.
+func (l *Loader) Recall(ctx context.Context, s store.Store, changed func()) (err error) {
+	n := &l.notes
+	if n.stored, err = store.OpenNotes[note](ctx, s, store.Manifests); err != nil {
+		return fmt.Errorf("reading the last good manifests: %w", err)
+	}
+	n.stored.Changed.Subscribe(ctx, func(cause store.Cause) {
+		if cause == store.StartedOver {
+			n.startedOver.Store(true)
+		}
+		if cause != store.Saved {
+			n.news.Store(true)
+			changed()
+		}
+	})
+	n.own = n.stored.All() // so the first load deletes the notes of what has gone
+	return nil
+}
+
+// known returns the notes that a load starts from.
+func (n *savedNotes) known() notes {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.stored == nil {
+		return n.own
+	}
+	known := notes(n.stored.All())
+	for id := range n.unsaved {
+		if own, kept := n.own[id]; kept {
+			known[id] = own
+		} else {
+			delete(known, id)
 		}
 	}
-	for id := range m.own {
+	return known
+}
+
+// heard reports whether another has written since the last call, and marks as unsaved
+// what the store has lost: the notes that were deleted, or all if it went back in time.
+func (n *savedNotes) heard() bool {
+	if !n.news.Swap(false) {
+		return false
+	}
+	all := n.startedOver.Swap(false)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for id := range n.own {
+		if _, stored := n.stored.Get(id); all || !stored {
+			n.unsaved[id] = true
+		}
+	}
+	return true
+}
+
+// take marks as unsaved what a load has changed.
+func (n *savedNotes) take(next notes) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for id, is := range next {
+		if was, found := n.own[id]; !found || !is.same(was) {
+			n.unsaved[id] = true
+		}
+	}
+	for id := range n.own {
 		if _, found := next[id]; !found {
-			delete(known, id)
-			m.unsaved[id] = true
+			n.unsaved[id] = true
 		}
 	}
-	m.known, m.own = known, next
+	n.own = next
 }
 
-func (m *memory) save(ctx context.Context) {
-	if m.notebook == nil {
-		return
+func (n *savedNotes) save(ctx context.Context) error {
+	if n.stored == nil || n.err != nil && time.Since(n.failed) < SavePause {
+		return n.err
 	}
-	changes, size := store.Notes{}, 0
-	for id := range m.unsaved {
-		var text []byte
-		if n, found := m.known[id]; found {
-			text, _ = json.Marshal(n) // strings always encode
-		}
-		if checksum(text) != m.stored[id] {
-			changes[id], size = text, size+len(text)
+	changed, deleted := notes{}, []string{}
+	for id := range n.unsaved {
+		if own, kept := n.own[id]; kept {
+			changed[id] = own
+		} else {
+			deleted = append(deleted, id)
 		}
 	}
-	if m.err = nil; len(changes) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, storeTimeout+time.Duration(size)*time.Second/(1<<20))
-		defer cancel()
-		if m.err = m.notebook.WriteNotes(ctx, changes); m.err != nil {
-			return
-		}
+	if n.err = n.stored.Save(ctx, changed, deleted...); n.err != nil {
+		n.failed = time.Now()
+		return n.err
 	}
-	for id, text := range changes {
-		m.setStored(id, text)
-	}
-	clear(m.unsaved)
-}
-
-// fetch takes over the notes that others have written, and reports whether there were any.
-func (m *memory) fetch(ctx context.Context) (news bool, _ error) {
-	changes, version, err := m.notebook.ReadNotes(ctx, m.version)
-	if err != nil {
-		return false, err
-	}
-	if m.version == 0 { // the store sent all its notes, so any other that we knew of was deleted
-		all := changes
-		changes = store.Notes{}
-		for id := range m.stored {
-			changes[id] = nil
-		}
-		maps.Copy(changes, all)
-	}
-	if len(changes) == 0 {
-		m.version = version
-		return false, nil
-	}
-	known := notes{}
-	maps.Copy(known, m.known)
-	for id, text := range changes {
-		var n note
-		_, needed := m.own[id]
-		switch {
-		case checksum(text) == m.stored[id] || m.unsaved[id]:
-		case text == nil && needed:
-			m.unsaved[id], news = true, true // the load that follows saves it
-		case text == nil:
-			delete(known, id)
-			news = true
-		default:
-			if err := json.Unmarshal(text, &n); err != nil {
-				return false, fmt.Errorf("the store's note on %s is damaged: %w", id, err)
-			}
-			known[id], news = n, true
-		}
-	}
-	for id, text := range changes {
-		m.setStored(id, text)
-	}
-	m.known, m.version = known, version
-	return news, nil
-}
-
-func (m *memory) setStored(id string, text []byte) {
-	if m.stored[id] = checksum(text); text == nil {
-		delete(m.stored, id)
-	}
-}
-
-// checksum is zero for no note.
-func checksum(text []byte) (sum [sha256.Size]byte) {
-	if text != nil {
-		sum = sha256.Sum256(text)
-	}
-	return sum
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	clear(n.unsaved)
+	return nil
 }

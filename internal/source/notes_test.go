@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,7 +20,7 @@ import (
 	"github.com/depbroker/depbroker/test/pgtest"
 )
 
-func newNotebook(t *testing.T) store.Store {
+func newStore(t *testing.T) store.Store {
 	s, err := boltstore.Open(t.TempDir(), store.Limits{})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
@@ -29,24 +28,23 @@ func newNotebook(t *testing.T) store.Store {
 }
 
 // restart gives a new Loader of the same files, as a broker that starts on a store has it.
-func restart(t *testing.T, l *Loader, notebook store.Notebook) *Loader {
+func restart(t *testing.T, l *replica, records store.Store) *replica {
 	t.Helper()
-	l = NewLoader(l.options)
-	_, err := l.Load()
-	must(t, err)
-	must(t, l.Recall(t.Context(), notebook))
+	l = newReplica(l.options)
+	must(t, l.Recall(t.Context(), records, func() { l.heard.Store(true) }))
+	l.in.Files = l.Read(nil)
 	return l
 }
 
 func routed(hostname string) string { return local + ", routing: {hostname: " + hostname + "}" }
 
 func TestHolderKeepsItsHostnameThroughARestart(t *testing.T) {
-	notebook := newNotebook(t)
-	l := restart(t, clusterLoader(t, ""), notebook)
+	records := newStore(t)
+	l := restart(t, clusterLoader(t, ""), records)
 	holder := live(2, "App pub-b/b", routed("b.example.com"))
 	apply(t, l, "pub-a/a:Cluster pub-b/b:Cluster", []State{Current, Current}, live(1, "App pub-a/a", routed("a.example.com")), holder)
 	for range 3 {
-		l = restart(t, l, notebook)
+		l = restart(t, l, records)
 		r := apply(t, l, "pub-a/a:Cluster pub-b/b:Cluster", []State{LastGood, Current}, live(1, "App pub-a/a", routed("b.example.com")), holder)
 		if got := r.Catalog.Offering("", "a").Local.Routing.Hostname; got != "a.example.com" {
 			t.Errorf("the older app has the hostname %s", got)
@@ -55,23 +53,23 @@ func TestHolderKeepsItsHostnameThroughARestart(t *testing.T) {
 }
 
 func TestBrokenSourceAndEmptiedPolicyServeThroughARestart(t *testing.T) {
-	notebook := newNotebook(t)
+	records := newStore(t)
 	const template = "{apiVersion: v1, kind: Template, parameters: [{name: NAME}], objects: [{apiVersion: depbroker.dev/v1, kind: App, metadata: {name: '${NAME}'}, spec: {" + local + "}}]}"
 	l := fileSet{
 		"ops/t.yaml": team("t", "publishes: [vault], params: {NAME: vault}"), "t/a.yaml": template, "t/other.yaml": "password: hunter2",
 		"ops/p.yaml": object("CatalogPolicy", "name: p", "blacklist: [vault]"),
 	}.loader(t, Options{Params: []string{"UNUSED=hunter2"}})
-	apply(t, restart(t, l, notebook), "t/vault:Cluster", nil)
+	apply(t, restart(t, l, records), "t/vault:Cluster", nil)
 
 	fileSet{"t/a.yaml": broken, "ops/p.yaml": ""}.write(t)
 	for range 2 {
-		l = restart(t, l, notebook)
+		l = restart(t, l, records)
 		r := apply(t, l, "t/vault:Cluster", nil)
 		if wantProblems(t, r.HeldBack, "ops/p.yaml", "t/a.yaml"); shopSees(r, "vault") {
 			t.Error("the hidden app is published")
 		}
 	}
-	kept := l.memory.known["Source t"].Good
+	kept := l.notes.known()["Source t"].Good
 	must(t, unzip(kept.Files, func(name string, _ []byte) { kept.Params[name] = "kept" }))
 	if diff := cmp.Diff(map[string]string{"NAME": "vault", "t/a.yaml": "kept"}, kept.Params); diff != "" {
 		t.Errorf("the store has other files or parameters than the apps need (-want +got):\n%s", diff)
@@ -79,29 +77,47 @@ func TestBrokenSourceAndEmptiedPolicyServeThroughARestart(t *testing.T) {
 }
 
 func TestNotesOfWhatHasGoneAreDeleted(t *testing.T) {
-	notebook := newNotebook(t)
-	l := restart(t, clusterLoader(t, ""), notebook)
+	records := newStore(t)
+	l := restart(t, clusterLoader(t, ""), records)
 	a, b := live(1, "App pub-a/a", local), live(2, "App pub-a/b", local)
 	apply(t, l, "pub-a/a:Cluster pub-a/b:Cluster", []State{Current, Current}, a, b)
-	apply(t, restart(t, l, notebook), "pub-a/b:Cluster", []State{Current}, b)
-	left, _, err := notebook.ReadNotes(t.Context(), 0)
+	apply(t, restart(t, l, records), "pub-a/b:Cluster", []State{Current}, b)
+	left, err := records.ReadNotes(t.Context(), store.Manifests)
 	must(t, err)
-	if diff := cmp.Diff([]string{b.UID}, slices.Sorted(maps.Keys(left))); diff != "" {
+	if diff := cmp.Diff([]string{"manifests/" + b.UID}, slices.Sorted(maps.Keys(left))); diff != "" {
 		t.Errorf("notes (-want +got):\n%s", diff)
 	}
 }
 
-func TestCatalogIsServedWhileItsNotesCannotBeSaved(t *testing.T) {
-	notebook := newNotebook(t)
-	l := restart(t, clusterLoader(t, ""), notebook)
-	must(t, notebook.Close())
-	r := apply(t, l, "pub-a/a:Cluster", []State{Current}, live(1, "App pub-a/a", local))
-	wantProblems(t, r.Warnings[len(r.Warnings)-1:], "the store has not taken")
+// A silentStore answers no write of notes while it is silent.
+type silentStore struct {
+	store.Store
+	silent bool
+}
 
-	next := newNotebook(t)
-	l.memory.notebook = next
-	l.exchangeNotes(t.Context())
-	apply(t, restart(t, l, next), "pub-a/a:Cluster", []State{LastGood}, live(1, "App pub-a/a", "scop: x"))
+func (s *silentStore) WriteNotes(ctx context.Context, changes store.RawNotes) error {
+	if s.silent {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return s.Store.WriteNotes(ctx, changes)
+}
+
+func TestCatalogIsServedWhileItsNotesCannotBeSaved(t *testing.T) {
+	first := clusterLoader(t, "")
+	synctest.Test(t, func(t *testing.T) {
+		records, a := &silentStore{newStore(t), true}, live(1, "App pub-a/a", local)
+		l := restart(t, first, records)
+		r := apply(t, l, "pub-a/a:Cluster", []State{Current}, a)
+		wantProblems(t, r.Warnings[len(r.Warnings)-1:], "the store has not taken")
+
+		records.silent = false
+		time.Sleep(SavePause)
+		if r = apply(t, l, "pub-a/a:Cluster", []State{Current}, a); r.Unsaved {
+			t.Error("the notes are still not saved")
+		}
+		apply(t, restart(t, l, records), "pub-a/a:Cluster", []State{LastGood}, live(1, "App pub-a/a", "scop: x"))
+	})
 }
 
 func TestReplicaWithOtherManifestsTakesAwayNoLastGoodVersion(t *testing.T) {
@@ -114,9 +130,8 @@ func TestReplicaWithOtherManifestsTakesAwayNoLastGoodVersion(t *testing.T) {
 	}.loader(t, Options{})
 	l = restart(t, l, database)
 	apply(t, l, "t/vault:Cluster", nil)
-	apply(t, restart(t, NewLoader(Options{Manifests: []string{"other"}}), database), "a/a:Cluster", nil)
-	l.exchangeNotes(t.Context())
-	l.exchangeNotes(t.Context())
+	apply(t, restart(t, newReplica(Options{Manifests: []string{"other"}}), database), "a/a:Cluster", nil)
+	l.exchange(t, database)
 
 	fileSet{"t/a.yaml": broken, "ops/p.yaml": ""}.write(t)
 	if r := wantApps(t, l, "t/vault:Cluster"); shopSees(r, "vault") {
@@ -135,37 +150,24 @@ func TestReplicaThatIsBehindLeavesNoNoteOfADeletedObject(t *testing.T) {
 	apply(t, behind, "pub-a/a:Cluster", []State{Current}, a)
 	ahead := restart(t, behind, database)
 	apply(t, ahead, "", nil)
-	for _, l := range []*Loader{behind, behind, ahead} {
-		l.exchangeNotes(t.Context())
+	for _, l := range []*replica{behind, behind, ahead} {
+		l.exchange(t, database)
 	}
 	apply(t, behind, "", nil)
-	ahead.exchangeNotes(t.Context())
-	left, _, err := database.ReadNotes(t.Context(), 0)
-	if must(t, err); len(left)+len(behind.memory.known)+len(ahead.memory.known) > 0 {
-		t.Errorf("the store has %v, and the replicas go by %v and %v", left, behind.memory.known, ahead.memory.known)
+	ahead.exchange(t, database)
+	left, err := database.ReadNotes(t.Context(), store.Manifests)
+	if must(t, err); len(left)+len(behind.notes.known())+len(ahead.notes.known()) > 0 {
+		t.Errorf("the store has %v, and the replicas go by %v and %v", left, behind.notes.known(), ahead.notes.known())
 	}
-}
-
-// A silentNotebook answers no read.
-type silentNotebook struct {
-	store.Notebook
-	waiting atomic.Bool
-}
-
-func (n *silentNotebook) ReadNotes(ctx context.Context, _ int64) (store.Notes, int64, error) {
-	n.waiting.Store(true)
-	defer n.waiting.Store(false)
-	<-ctx.Done()
-	return nil, 0, ctx.Err()
 }
 
 func TestSilentStoreLeavesLoadsTheirTurn(t *testing.T) {
-	l, notebook := clusterLoader(t, ""), &silentNotebook{}
-	l.memory.notebook = notebook
+	first := clusterLoader(t, "")
 	synctest.Test(t, func(t *testing.T) {
-		go l.share(t.Context(), func(Result, error) {})
-		time.Sleep(sharePeriod + storeTimeout + sharePeriod/2)
-		if notebook.waiting.Load() {
+		l := restart(t, first, &silentStore{newStore(t), true})
+		apply(t, l, "pub-a/a:Cluster", []State{Current}, live(1, "App pub-a/a", local))
+		began := time.Now()
+		if apply(t, l, "pub-a/b:Cluster", []State{Current}, live(1, "App pub-a/b", local)); time.Since(began) > 0 {
 			t.Error("one wait for the store follows another, and no load can run meanwhile")
 		}
 	})
@@ -179,7 +181,7 @@ func TestReplicasComeToOneCatalog(t *testing.T) {
 	first := clusterLoader(t, "")
 	rapid.Check(t, func(r *rapid.T) {
 		run, specs := rand.Text(), map[string]string{} // no run may find the notes of another
-		replicas, answers := []*Loader{restart(t, first, database), restart(t, first, database)}, []string{"", ""}
+		replicas, answers := []*replica{restart(t, first, database), restart(t, first, database)}, []string{"", ""}
 		load := func(i int) {
 			replicas[i].Apply(objectsOf(specs, run), func(loaded Result, err error) {
 				must(t, err)
@@ -191,9 +193,7 @@ func TestReplicasComeToOneCatalog(t *testing.T) {
 			case "edit":
 				editOne(r, specs)
 			case "exchange":
-				if replicas[i].exchangeNotes(t.Context()) {
-					_, _ = replicas[i].loadAgain()
-				}
+				replicas[i].exchange(t, database)
 				continue
 			case "restart":
 				replicas[i] = restart(t, first, database)
@@ -207,7 +207,7 @@ func TestReplicasComeToOneCatalog(t *testing.T) {
 				r.Fatal("the replicas keep changing each other's notes")
 			}
 			for i, l := range replicas {
-				if l.exchangeNotes(t.Context()) {
+				if l.exchange(t, database) {
 					news = true
 					load(i)
 				}

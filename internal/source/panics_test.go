@@ -35,9 +35,8 @@ func TestPanicInALoadKeepsTheLastGoodVersions(t *testing.T) {
 	l.Apply([]*Object{nil}, func(_ Result, err error) { got = err })
 	wantProblems(t, Problems(got), "internal error: runtime error: invalid memory address or nil pointer dereference (source.")
 	l.Apply(nil, func(_ Result, err error) {
-		if got = err; err == nil {
-			panic("in report")
-		}
+		must(t, err)
+		got = l.Serve(func() error { panic("in report") })
 	})
 	wantProblems(t, Problems(got), "internal error: in report")
 	apply(t, l, "pub-a/a:Cluster", []State{LastGood}, live(1, "App pub-a/a", "scop: x"))

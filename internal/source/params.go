@@ -10,7 +10,7 @@ import (
 )
 
 // warnOfUnusedParams checks --param and --param-file against every Template.
-func (r *reading) warnOfUnusedParams() {
+func (r *Files) warnOfUnusedParams() {
 	declared, complete := slices.Clone(r.own.Parameters), r.Errors == nil
 	for _, u := range r.teams {
 		declared, complete = append(declared, u.version.set().Parameters...), complete && u.Errors == nil

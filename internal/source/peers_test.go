@@ -33,7 +33,7 @@ func listOf(tb testing.TB, apps ...string) string {
 }
 
 // give has each peer, by name, offer one app.
-func give(t *testing.T, l *Loader, byPeer map[string]string) {
+func give(t *testing.T, l *replica, byPeer map[string]string) {
 	t.Helper()
 	replies := map[string]*peers.Offer{}
 	for peer, app := range byPeer {
@@ -89,12 +89,12 @@ func TestOnlyThePeerObjectSaysWhoIsServed(t *testing.T) {
 }
 
 func TestThePeerThatHasANameKeepsIt(t *testing.T) {
-	notebook := newNotebook(t)
-	l := restart(t, clusterLoader(t, importing("asia", "")+importing("eu", "")), notebook)
+	records := newStore(t)
+	l := restart(t, clusterLoader(t, importing("asia", "")+importing("eu", "")), records)
 	give(t, l, map[string]string{"eu": offered("rbac", "eu.example.com", "")})
 	wantApps(t, l, "eu/rbac:Cluster")
 	for _, host := range []string{"eu.example.com", "eu2.example.com", "example.org"} {
-		l = restart(t, l, notebook)
+		l = restart(t, l, records)
 		give(t, l, map[string]string{"asia": offered("rbac", "asia.example.com", ""), "eu": offered("rbac", host, "")})
 		if r := wantApps(t, l, "eu/rbac:Cluster"); hostFor(r, "") != strings.Replace(host, "example.org", "eu2.example.com", 1) {
 			t.Errorf("offered at %s, it is at %s", host, hostFor(r, ""))
@@ -243,9 +243,9 @@ func FuzzImport(f *testing.F) {
 		}
 		_, err = json.Marshal(offer)
 		must(t, err)
-		l := NewLoader(options)
+		l := newReplica(options)
 		l.Import(map[string]*peers.Offer{"eu": offer})
-		r, err := l.loadFiles(files)
+		r, err := l.with(func(in *Inputs) { in.Files = files })
 		must(t, err)
 		if hostFor(r, "any") != "h" || r.Catalog.Offering("", "vault").Remote != nil || strings.Contains(r.HeldBack.Error(), "internal error") {
 			t.Fatalf("the catalog has %s, and holds back: %v", summary(r), r.HeldBack)

@@ -87,9 +87,9 @@ func TestConflictsTakeFewRounds(t *testing.T) {
 		services = append(services, live(2, fmt.Sprint("Service shop/s", i), "ports: [{port: 80}]", "labels: {depbroker.dev/app: first}"))
 	}
 	l, first := clusterLoader(t, ""), live(1, "App shop/first", routed("h0"))
-	good := run(l.options, nil, l.good, append(before, first), nil)
+	good := run(l.options, nil, l.last.used, append(before, first), nil, nil)
 	for name, objects := range map[string][]*Object{"each App asks for the next one's hostname": chain, "Services ask for an App's name": services} {
-		done := run(l.options, good.next, l.good, append(objects, first), nil)
+		done := run(l.options, good.next, l.last.used, append(objects, first), nil, nil)
 		if done.rounds > maxRounds+1 || len(done.result.HeldBack) != len(objects) || done.result.Outcomes[first.UID].State != Current {
 			t.Errorf("%s: %d rounds held back %v", name, done.rounds, done.result.HeldBack)
 		}

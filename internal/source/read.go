@@ -11,9 +11,9 @@ import (
 	"github.com/depbroker/depbroker/internal/source/watch"
 )
 
-// A reading is the parsed content of all the files. A load does not change it, so
-// the last good one is used again when only the cluster has changed.
-type reading struct {
+// Files are the parsed content of all the files. A load does not change them, so
+// the last good ones are used again when only the cluster has changed.
+type Files struct {
 	began   time.Time
 	options Options
 	own     *operatorsFiles
@@ -27,10 +27,10 @@ type reading struct {
 
 // read reads the files that have settled since the previous reading, and with nil
 // all. The operator's and each Source's settle apart, so none can delay another.
-func read(options Options, last notes, previous *reading) *reading {
-	r := &reading{began: time.Now(), options: options, folders: map[string]*folder{}}
+func read(options Options, last notes, previous *Files) *Files {
+	r := &Files{began: time.Now(), options: options, folders: map[string]*folder{}}
 	if previous == nil {
-		previous = &reading{}
+		previous = &Files{}
 	}
 	r.own = previous.own
 	if r.own == nil || r.own.Settled() {
@@ -68,7 +68,7 @@ func newGroup(list func() *files.Listing, more ...string) *watch.Group {
 	}}
 }
 
-func (r *reading) groups() []*watch.Group {
+func (r *Files) groups() []*watch.Group {
 	groups := []*watch.Group{r.own.Group}
 	for _, f := range r.folders {
 		groups = append(groups, f.Group)
@@ -76,7 +76,7 @@ func (r *reading) groups() []*watch.Group {
 	return groups
 }
 
-func (r *reading) noteRestless(g *watch.Group, origin catalog.Origin) {
+func (r *Files) noteRestless(g *watch.Group, origin catalog.Origin) {
 	if g.Restless() {
 		r.heldBack.Addf(origin, "", "its files have kept changing for %s, so they are served as they were before; "+
 			"find what rewrites them more often than every %s, or skip those files with --exclude", watch.Patience, watch.Quiet)
@@ -91,7 +91,7 @@ func readFile(set *manifest.Set, file files.Content, params map[string]string) (
 }
 
 // noteSkipped gives one notice for all, since a checkout may have hundreds.
-func (r *reading) noteSkipped() {
+func (r *Files) noteSkipped() {
 	if len(r.skipped) == 0 {
 		return
 	}

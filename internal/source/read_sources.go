@@ -14,7 +14,7 @@ import (
 )
 
 // readSources checks the operator's Sources and reads each one's folder.
-func (r *reading) readSources(previous map[string]*folder) {
+func (r *Files) readSources(previous map[string]*folder) {
 	named, publishers := map[string]*manifest.Source{}, map[string]*manifest.Source{}
 	for _, s := range r.own.Sources {
 		before := len(r.Errors)
@@ -83,7 +83,7 @@ type folder struct {
 
 // refresh keeps the previous reading of a folder, unless it has new files, or the
 // Source now has another path or other parameters.
-func (r *reading) refresh(previous *folder, s *manifest.Source, path string) *folder {
+func (r *Files) refresh(previous *folder, s *manifest.Source, path string) *folder {
 	params := maps.Clone(r.own.params)
 	maps.Copy(params, s.Spec.Params)
 	if previous == nil || previous.path != path || !maps.Equal(previous.params, params) {
@@ -97,7 +97,7 @@ func (r *reading) refresh(previous *folder, s *manifest.Source, path string) *fo
 	return previous
 }
 
-func (r *reading) readFolder(path string, params map[string]string) *folder {
+func (r *Files) readFolder(path string, params map[string]string) *folder {
 	tree := files.Tree{Paths: []string{path}, Exclude: r.options.Exclude, Confined: true}
 	listing, set, kept := tree.List(), &manifest.Set{HasNamespace: true}, newArchive()
 	f := &folder{Group: newGroup(tree.List), version: &version{Params: map[string]string{}, parsed: set}, path: path, params: params, roots: listing.Roots}
@@ -129,7 +129,7 @@ func (r *reading) readFolder(path string, params map[string]string) *folder {
 }
 
 // unitOf checks a folder's content against the Source as it is now.
-func (r *reading) unitOf(s *manifest.Source, f *folder) *unit {
+func (r *Files) unitOf(s *manifest.Source, f *folder) *unit {
 	set := f.set()
 	u := &unit{
 		id: s.Origin.Object, key: s.Origin.Object, version: f.version, namespace: s.Spec.Namespace, publishes: s.Spec.Publishes,

@@ -41,7 +41,7 @@ func readExpectations(t *testing.T) (e expectations) {
 
 func TestRealMistakesAreRefusedWithTheirCause(t *testing.T) {
 	for file, words := range readExpectations(t).Refused {
-		_, err := NewLoader(Options{Manifests: []string{need.Shared(t, "real/"+file)}}).Load()
+		_, err := newReplica(Options{Manifests: []string{need.Shared(t, "real/"+file)}}).Load()
 		for _, word := range words {
 			if err == nil || !strings.Contains(err.Error(), word) {
 				t.Errorf("%s: got %v, want an error with %q", file, err, word)
@@ -57,7 +57,7 @@ func TestRealManifestsGiveTheirPlans(t *testing.T) {
 			if i := slices.Index(c.Flags, "--default-namespace"); i >= 0 {
 				options.DefaultNamespace = c.Flags[i+1]
 			}
-			result, err := NewLoader(options).Load()
+			result, err := newReplica(options).Load()
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -82,7 +82,7 @@ func TestRealManifestsGiveTheirPlans(t *testing.T) {
 
 func TestRealManifestsAreNotTakenForTypos(t *testing.T) {
 	for _, c := range readExpectations(t).Cases {
-		result, err := NewLoader(Options{Manifests: []string{need.Shared(t, "real/"+c.Manifests)}}).Load()
+		result, err := newReplica(Options{Manifests: []string{need.Shared(t, "real/"+c.Manifests)}}).Load()
 		must(t, err)
 		for _, p := range result.Warnings {
 			if strings.Contains(p.Message, "is ignored") {

@@ -37,7 +37,7 @@ func TestErrorHoldsBackItsSourceAlone(t *testing.T) {
 				wantProblems(t, wantApps(t, l, "t/a:Cluster far/a:Cluster u/b:Cluster u/c:Namespace").HeldBack, c[2])
 			}
 			// After a restart there is no last good version, and the remote half must not stand in.
-			wantProblems(t, wantApps(t, NewLoader(l.options), "u/b:Cluster u/c:Namespace").HeldBack, c[2])
+			wantProblems(t, wantApps(t, newReplica(l.options), "u/b:Cluster u/c:Namespace").HeldBack, c[2])
 		})
 	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -78,9 +79,34 @@ type BindingParameters struct {
 type Delivery struct {
 	Credentials json.RawMessage `json:"credentials"`
 	Endpoints   []Address       `json:"endpoints,omitempty"`
-	// Digest takes the place of both in a store or a backup, if they are shared.
+	// Apps has an entry for each app whose address is in them, sorted. It is nil, and not
+	// empty, in a binding from before format 3 that has not been upgraded yet.
+	Apps []Given `json:"apps,omitzero"`
+	// Digest takes the place of the rest in a store or a backup, if they are shared.
 	// What a Store returns never has one.
 	Digest string `json:"sha256,omitempty"`
+}
+
+// Given says which of the apps of a name a consumer was given.
+type Given struct {
+	App  string `json:"app"`
+	Plan string `json:"plan,omitempty"` // empty in a bundle
+	Side Side   `json:"side"`
+}
+
+// A Side is where an app runs, as its consumer sees it.
+type Side string
+
+// The sides.
+const (
+	Local   Side = "local"
+	Remote  Side = "remote"
+	Private Side = "private" // an app of the consumer's own namespace
+)
+
+// Same is Equal, and also compares the Apps. A local and a remote app may have one address.
+func (d Delivery) Same(other Delivery) bool {
+	return d.Equal(other) && slices.Equal(d.Apps, other.Apps)
 }
 
 // Equal compares the credentials, from which the addresses follow.

@@ -100,10 +100,10 @@ func ScanBase(ctx context.Context, s Pager, base string) iter.Seq2[Record, error
 
 // A Dump is all that a store holds, as of one moment.
 type Dump struct {
-	ID          string // as in Versions; "" in a backup of format 1
+	ID          string // tells this store from any other; "" in a backup of format 1
 	Seed        string // "" for a store that has served no catalog
 	Revocations map[string]time.Time
-	Notes       Notes
+	Notes       RawNotes
 	// Records can be read once. In those of a backup, a Delivery may be only the
 	// Digest of one that an earlier binding of its namespace has in full.
 	Records iter.Seq2[Record, error]

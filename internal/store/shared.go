@@ -51,6 +51,9 @@ func (d Delivery) digest() string {
 	sum := sha256.New()
 	sum.Write(d.Credentials)
 	_ = json.NewEncoder(sum).Encode(d.Endpoints) // strings always encode
+	if d.Apps != nil {                           // without, the digest is that of format 2
+		_ = json.NewEncoder(sum).Encode(d.Apps)
+	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 

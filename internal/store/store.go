@@ -37,8 +37,12 @@ type Store interface {
 	// Count returns the sum over all namespaces.
 	Count(ctx context.Context) (Count, error)
 
-	// Versions tells a reader which records to read again, whichever replica wrote them.
-	Versions(ctx context.Context) (Versions, error)
+	// Feed tells of every change. It has told of this replica's notes and revocations
+	// by the time that their write returns.
+	Feed() *Feed
+
+	// Sync returns once the Feed has told of every write that any replica finished before the call.
+	Sync(ctx context.Context) error
 
 	// ClaimSeed remembers the seed of a new store's ids. After that it returns
 	// a *SeedError for any other.
@@ -47,22 +51,17 @@ type Store interface {
 	// the store has none or has old. It returns the one that it has afterwards.
 	ClaimKey(ctx context.Context, fingerprint, old string) (string, error)
 
-	Notebook
+	// ReadNotes returns all of one owner's. OpenNotes decodes and follows them.
+	ReadNotes(ctx context.Context, owner Owner) (RawNotes, error)
+
+	// WriteNotes stores changes, all or none.
+	WriteNotes(ctx context.Context, changes RawNotes) error
 
 	// Check says why the store can keep no more writes, for as long as it is open.
 	// An outage that can end is not such a reason.
 	Check() error
 
 	Close() error
-}
-
-// Versions are cheap to read, and to compare with earlier ones.
-type Versions struct {
-	// Store tells this store from any other. A backup and a restore keep it.
-	Store string
-	// Bases has a number for each Key.Base, or none for 0. It has changed by the time
-	// that an Update which changed a record under that base returns.
-	Bases map[string]int64
 }
 
 // A Key names an instance.

@@ -17,11 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/depbroker/depbroker/broker"
+	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 	apiserver "github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/harness"
 )
@@ -29,7 +32,7 @@ import (
 // A Platform is an API server with our CRDs. Its one publisher is the namespace default.
 type Platform struct {
 	*apiserver.Cluster
-	Broker *broker.Broker
+	Broker *brokertest.Broker
 	API    client.Client // the admin's
 
 	t *testing.T
@@ -41,10 +44,7 @@ func Start(t *testing.T) *Platform {
 	p := &Platform{Cluster: apiserver.Start(t, apiserver.Current), t: t}
 	p.InstallCRDs(filepath.Join(apiserver.Chart(), "crds"))
 	p.API = p.Client()
-	var err error
-	p.Broker, err = broker.Open(t.Context(), broker.Config{DataDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
-	p.Must(err)
-	t.Cleanup(func() { p.Must(p.Broker.Close()) })
+	p.Broker = brokertest.Open(t, core.Config{}, web.Options{})
 	return p
 }
 
@@ -71,29 +71,31 @@ func (p *Platform) Run(controllers ...controller.Controller) (stop func()) {
 	p.Must(err)
 	api, err := cluster.New(config, "default", "", slog.New(slog.NewTextHandler(p.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	p.Must(err)
-	env, kinds := controller.NewEnv(api), slices.Clone(cluster.Manifests)
+	var current broadcast.Value[lifecycle.Rules] // a new leader has no snapshot yet
+	env, kinds := controller.NewEnv(api, &current), slices.Clone(cluster.Manifests)
 	for _, c := range controllers {
 		kinds = append(kinds, c.Kinds()...)
 	}
 	loader := source.NewLoader(source.Options{Namespace: "default", Publishers: []string{"default"}})
-	_, err = loader.Load()
-	p.Must(err)
-	serve := func(loaded source.Result, err error) {
+	files := loader.Read(nil)
+	serve := func(objects []*source.Object) {
+		loaded, err := loader.Load(p.t.Context(), source.Inputs{Files: files, Cluster: &source.Cluster{Objects: objects}, Offers: p.Broker.PeerNotes.Offers()})
 		if err == nil {
-			lifecycle.Of(p.Broker).NextPeers.Store(new(loaded.Peers))
-			err = p.Broker.Update(loaded.Catalog, loaded.Policies)
+			next := *p.Broker.Current.Load().Snapshot
+			next.Catalog, next.Policies, next.Peers, next.Outcomes = loaded.Catalog, loaded.Policies, loaded.Peers, loaded.Outcomes
+			err = p.Broker.Publish(context.Background(), next)
 		}
 		if err != nil {
 			p.t.Error(err)
 		}
-		env.Publish(lifecycle.Current(p.Broker), loaded.Outcomes)
+		current.Publish(p.Broker.Rules())
 	}
 
 	ctx, cancel := context.WithCancel(p.t.Context())
 	var running errgroup.Group
 	running.Go(func() error { return api.Follow(ctx, kinds) })
 	running.Go(func() error {
-		return api.WatchManifests(ctx, func(objects []*source.Object) { loader.Apply(objects, serve) })
+		return api.WatchManifests(ctx, serve)
 	})
 	running.Go(func() error { return env.Run(ctx, controllers) })
 	stop = func() {

@@ -18,7 +18,7 @@ import (
 // The steps share an API server, and each starts from where the last one ended.
 func TestChartFromTheReleaseToDependencies(t *testing.T) {
 	w := &watched{Cluster: cluster.Start(t, cluster.Current), t: t}
-	released := filepath.Join(harness.ReleasedSource(t), "charts", "depbroker")
+	released := filepath.Join(harness.ReleasedSource(t, harness.FirstRelease), "charts", "depbroker")
 	w.CreateNamespaces("shop")
 	w.release = w.InstallChart(released, "platform", "")
 	w.app("platform", "rbac", 8000, "")

@@ -190,3 +190,19 @@ func (s *Server) serve(cmd *exec.Cmd, address string) {
 		}
 	}
 }
+
+// Checkpoint copies a broker's tables, and returns the function that puts the copy back in
+// one transaction, as a failover to a standby that was behind does.
+func (s *Server) Checkpoint(url string) (goBack func()) {
+	eachTable := func(statement string) string {
+		return `DO $$ DECLARE t text; BEGIN
+			FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY tablename DESC LOOP
+				EXECUTE format('` + statement + `', t);
+			END LOOP; END $$;`
+	}
+	s.Exec(url, `DROP SCHEMA IF EXISTS earlier CASCADE; CREATE SCHEMA earlier;`+eachTable(`CREATE TABLE earlier.%I AS TABLE public.%1$I`))
+	return func() {
+		// Instances sort after bindings, so in this order they are back before the bindings that refer to them.
+		s.Exec(url, `DELETE FROM depbroker_bindings;`+eachTable(`DELETE FROM public.%I`)+eachTable(`INSERT INTO public.%I TABLE earlier.%1$I`))
+	}
+}

@@ -14,7 +14,7 @@ import (
 // The steps share a node, and each starts from where the last one ended.
 func TestFromTheReleaseToReplicas(t *testing.T) {
 	t.Parallel()
-	source := harness.ReleasedSource(t)
+	source := harness.ReleasedSource(t, harness.FirstRelease)
 	p := platform{node.Start(t), t}
 	p.Image("depbroker:0.1.0", filepath.Join(source, "cmd", "depbroker"), "depbroker")
 	p.Namespaces("platform", "team-a", "shop")

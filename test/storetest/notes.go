@@ -7,13 +7,13 @@ import (
 )
 
 func notesSurviveReopeningAndRestoring(s *suite) {
-	s.must(s.store.WriteNotes(s.Context(), store.Notes{"a": []byte(`1`), "b": []byte(`2`), "é\x00": []byte(`{"z":1,"a":2}`)}))
-	s.must(s.store.WriteNotes(s.Context(), store.Notes{"a": nil, "b": []byte(`3`), "never written": nil}))
+	s.must(s.store.WriteNotes(s.Context(), store.RawNotes{"a": []byte(`1`), "b": []byte(`2`), "é\x00": []byte(`{"z":1,"a":2}`)}))
+	s.must(s.store.WriteNotes(s.Context(), store.RawNotes{"a": nil, "b": []byte(`3`), "never written": nil}))
 	expect := func(in store.Store) {
 		s.Helper()
-		got, _, err := in.ReadNotes(s.Context(), 0)
+		got, err := in.ReadNotes(s.Context(), "")
 		s.must(err)
-		if diff := cmp.Diff(store.Notes{"b": []byte(`3`), "é\x00": []byte(`{"z":1,"a":2}`)}, got); diff != "" {
+		if diff := cmp.Diff(store.RawNotes{"b": []byte(`3`), "é\x00": []byte(`{"z":1,"a":2}`)}, got); diff != "" {
 			s.Errorf("notes (-want +got):\n%s", diff)
 		}
 	}

@@ -90,6 +90,7 @@ type Binding struct {
 	// the last that it delivered. In a bundle, only the missing apps' entries are old.
 	Gone string `json:"-"`
 
+	missing  []string // the required apps that a bundle lacks
 	instance instance
 }
 
@@ -112,14 +113,14 @@ func (c *Client) Bind(ctx context.Context, log *slog.Logger, r Request) (_ Bindi
 		err = c.checkLists(r, found)
 	}
 	if binding.Gone != "" {
-		warnGone(log, r, binding.Gone)
+		warnGone(log, r, binding)
 	}
 	return binding, err
 }
 
-func warnGone(log *slog.Logger, r Request, why string) {
-	log = log.With("dependency", r.String(), "reason", why)
-	if missingIn(why) != nil {
+func warnGone(log *slog.Logger, r Request, binding Binding) {
+	log = log.With("dependency", r.String(), "reason", binding.Gone)
+	if binding.missing != nil {
 		log.Warn("the bundle lacks a required app; that app's entries stay as they were, and the rest are today's")
 	} else {
 		log.Warn("the broker has no credentials for this binding today; these are the last delivered")
@@ -141,7 +142,7 @@ func (c *Client) bind(r Request, in instance) (Binding, error) {
 	if err == nil && len(binding.Credentials) == 0 {
 		err = fmt.Errorf("%s bound %s but sent no credentials", c.config.URL, r)
 	}
-	binding.Gone = header.Get(wire.GoneHeader)
+	binding.Gone, binding.missing = header.Get(wire.GoneHeader), missingIn(header)
 	return binding, err
 }
 

@@ -94,6 +94,9 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte) (*h
 		Description *string `json:"description"`
 	}
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&refusal) // describe copes with a reply that is not a broker's
+	if missing := missingIn(response.Header); missing != nil && response.StatusCode == http.StatusBadRequest && refusal.Description != nil {
+		return nil, waitError{*refusal.Description, missing}
+	}
 	return nil, c.describe(osb.HTTPStatusCodeError{StatusCode: response.StatusCode, Description: refusal.Description})
 }
 
@@ -107,11 +110,15 @@ func (c *Client) get(path string, reply any) (http.Header, error) {
 	if err != nil {
 		return nil, err
 	}
+	return response.Header, decode(response, reply)
+}
+
+func decode(response *http.Response, reply any) error {
 	defer response.Body.Close()
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(reply); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", response.Request.URL, err)
+		return fmt.Errorf("reading %s: %w", response.Request.URL, err)
 	}
-	return response.Header, nil
+	return nil
 }
 
 // A callError is a call that failed, in words for a person.

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -11,10 +12,10 @@ import (
 	wire "github.com/depbroker/depbroker/internal/osb"
 )
 
-// missingIn reads the apps' names from the broker's message about what a bundle lacks.
-func missingIn(text string) []string {
-	if apps, found := strings.CutPrefix(text, bindings.Missing{}.Error()); found {
-		return strings.Split(apps, ", ")
+// missingIn gives the apps that a reply says its bundle lacks.
+func missingIn(header http.Header) []string {
+	if apps := header.Get(wire.MissingHeader); apps != "" {
+		return strings.Split(apps, ",")
 	}
 	return nil
 }
@@ -25,8 +26,8 @@ func (c *Client) checkAdded(r Request, in instance) error {
 	var bound bindings.Binding
 	header, err := c.get(in.id+"/service_bindings/"+in.bindingID(r.Parameters), &bound)
 	had := lifecycle.AppsIn(bound.Credentials)
-	if added := slices.DeleteFunc(missingIn(header.Get(wire.GoneHeader)), func(app string) bool { return slices.Contains(had, app) }); len(added) > 0 {
-		return waitError(bindings.Missing(added).Error())
+	if added := slices.DeleteFunc(missingIn(header), func(app string) bool { return slices.Contains(had, app) }); len(added) > 0 {
+		return waitError{bindings.Missing(added).Error(), added}
 	}
 	return err
 }
@@ -39,7 +40,7 @@ const maxDenials = 10
 func (c *Client) reportDenial(r Request, err error) {
 	apps, plan := []string{r.App}, r.Plan
 	if waited, found := errors.AsType[waitError](err); found {
-		apps, plan = missingIn(string(waited)), ""
+		apps, plan = waited.missing, ""
 	} else if !errors.As(err, new(unlistedError)) {
 		return
 	}

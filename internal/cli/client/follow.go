@@ -68,7 +68,7 @@ func (c *Client) refresh(ctx context.Context, log *slog.Logger, r Request, last 
 			log.InfoContext(ctx, "provisioned again", "dependency", r.String())
 		}
 	} else if binding.Gone != "" && binding.Gone != last.Gone {
-		warnGone(log, r, binding.Gone)
+		warnGone(log, r, binding)
 	}
 	return binding, err
 }

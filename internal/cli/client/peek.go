@@ -38,8 +38,8 @@ func (c *Client) Peek(r Request, beforeWriting func()) (_ json.RawMessage, err e
 	if accepted {
 		err = c.lastOperation(in.id)
 	}
-	if apps := missingIn(fmt.Sprint(err)); apps != nil {
-		return nil, fmt.Errorf("%w; if that runs elsewhere, name all apps in --dependencies, and pass --override %s/PLAN=URL", err, apps[0])
+	if waiting, _ := errors.AsType[waitError](err); waiting.missing != nil {
+		return nil, fmt.Errorf("%w; if that runs elsewhere, name all apps in --dependencies, and pass --override %s/PLAN=URL", err, waiting.missing[0])
 	}
 	if err != nil {
 		return nil, err

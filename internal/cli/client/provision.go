@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,9 +27,12 @@ func pauseAfter(waited time.Duration) time.Duration {
 }
 
 // A waitError says what an instance is waiting for.
-type waitError string
+type waitError struct {
+	description string
+	missing     []string // the apps that its bundle lacks, if that is why
+}
 
-func (e waitError) Error() string { return string(e) }
+func (e waitError) Error() string { return e.description }
 
 // prepare makes the instance ready to be bound, with the parameters of r.
 func (c *Client) prepare(ctx context.Context, log *slog.Logger, r Request, in instance) error {
@@ -114,32 +119,34 @@ func (c *Client) provision(r Request, in instance) (accepted bool, err error) {
 	return err == nil && reply.Async, c.describe(err)
 }
 
+// lastOperation, like update, reads a header, which the library can't.
 func (c *Client) lastOperation(id string) error {
-	reply, err := c.api().PollLastOperation(&osb.LastOperationRequest{InstanceID: id})
-	if err != nil || reply.State == osb.StateSucceeded {
-		return c.describe(err)
+	response, err := c.send(context.Background(), http.MethodGet, "/v2/service_instances/"+id+"/last_operation", nil)
+	if err != nil {
+		return err
 	}
-	description := "the broker gives no reason"
-	if reply.Description != nil {
-		description = *reply.Description
+	var reply wire.Operation
+	switch err := decode(response, &reply); {
+	case err != nil || reply.State == wire.Succeeded:
+		return err
+	case reply.State == wire.InProgress:
+		return waitError{cmp.Or(reply.Description, "the broker gives no reason"), missingIn(response.Header)}
 	}
-	if reply.State == osb.StateInProgress {
-		return waitError(description)
-	}
-	return errors.New("the provision failed: " + description)
+	return errors.New("the provision failed: " + cmp.Or(reply.Description, "the broker gives no reason"))
 }
 
 // update gives a bundle other dependency lists. The broker refuses the update while a
 // required app is missing. The caller waits and tries again, so that the old bindings keep
 // working.
 func (c *Client) update(r Request, in instance) error {
-	_, err := c.api().UpdateInstance(&osb.UpdateInstanceRequest{
+	body, _ := json.Marshal(osb.UpdateInstanceRequest{ // strings always encode
 		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
 	})
-	if reply, ok := osb.IsHTTPError(err); ok && reply.Description != nil && reply.ErrorMessage != nil && *reply.ErrorMessage == wire.MissingDependencies {
-		return waitError(*reply.Description)
+	response, err := c.send(context.Background(), http.MethodPatch, "/v2/service_instances/"+in.id, body)
+	if err != nil {
+		return err
 	}
-	return c.describe(err)
+	return response.Body.Close()
 }
 
 func (c *Client) deprovision(in instance) error {

@@ -28,7 +28,7 @@ func answerIn(result lifecycle.Result) *answer {
 	return &answer{result.Instance, result.Binding.Parameters, sha256.Sum256(result.Delivery.Credentials)}
 }
 
-func (a *answer) holdsIn(s *controller.Snapshot) bool {
+func (a *answer) holdsIn(s *lifecycle.Rules) bool {
 	today, err := s.Credentials(s.View(a.instance.Namespace, a.instance.Namespace), a.instance, a.parameters)
 	return err == nil && sha256.Sum256(today.Credentials) == a.credentials
 }
@@ -38,7 +38,7 @@ func (a *answer) holdsIn(s *controller.Snapshot) bool {
 type answers struct{ controller.Memory[*answer] }
 
 // outdated reads neither a manifest nor the store.
-func (all *answers) outdated(ctx context.Context, env *controller.Env, s *controller.Snapshot) (keys []client.ObjectKey) {
+func (all *answers) outdated(ctx context.Context, env *controller.Env, s *lifecycle.Rules) (keys []client.ObjectKey) {
 	objects, _ := env.List(ctx, cluster.Dependency) // it fails only as the kind's State changes, which queues everything again
 	for _, object := range objects {
 		if a, found := all.Get(object); !found || !a.holdsIn(s) {

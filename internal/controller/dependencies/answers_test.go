@@ -7,7 +7,6 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
-	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -18,7 +17,7 @@ func TestAnswerHoldsUntilAnEditReachesIt(t *testing.T) {
 		policy      filters.Policy
 		caPath      string
 	}
-	snapshotAfter := func(edit func(*platform)) *controller.Snapshot {
+	snapshotAfter := func(edit func(*platform)) *lifecycle.Rules {
 		app := func(name string) catalog.App {
 			return catalog.App{Name: name, Namespace: "platform", Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{TLSPort: 8443}}}}
 		}
@@ -31,7 +30,7 @@ func TestAnswerHoldsUntilAnEditReachesIt(t *testing.T) {
 		}
 		s := &lifecycle.Snapshot{Catalog: c, Policies: policies}
 		s.CA.Path = p.caPath
-		return &controller.Snapshot{Rules: &lifecycle.Rules{Snapshot: s}}
+		return &lifecycle.Rules{Snapshot: s}
 	}
 	for _, spec := range []v1.DependencySpec{{App: "rbac"}, {App: catalog.BundleName, Consumer: "cart", Dependencies: []string{"rbac"}}} {
 		in, binding, err := snapshotAfter(func(*platform) {}).Resolve(lifecycle.Declaration{Namespace: "shop", Name: "d", DependencySpec: spec})

@@ -88,7 +88,7 @@ type binder struct {
 	reported     controller.Memory[report]
 }
 
-func (b *binder) reconcile(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+func (b *binder) reconcile(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 	again, err := b.keep(ctx, s, key)
 	if lifecycle.KindOf(err) == lifecycle.Unavailable {
 		return retry, nil // the Secret and the conditions stay as they are
@@ -96,7 +96,7 @@ func (b *binder) reconcile(ctx context.Context, s *controller.Snapshot, key clie
 	return again, err
 }
 
-func (b *binder) keep(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 	b.bound.Forget(key)
 	object, err := b.Get(ctx, cluster.Dependency, key)
 	switch {
@@ -133,7 +133,7 @@ func (b *binder) keep(ctx context.Context, s *controller.Snapshot, key client.Ob
 }
 
 // bind brings the records and the Secret in line with d, and d's status with them.
-func (b *binder) bind(ctx context.Context, s *controller.Snapshot, d *dependency) error {
+func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) error {
 	records, err := s.Declared(ctx, d.Declaration)
 	if err != nil {
 		return err

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/controllertest"
@@ -47,7 +46,7 @@ func (t team) app(name string, port int, more string) {
 	t.Helper()
 	t.apply("App", "default", name, fmt.Sprintf("deployments: [{name: api, public: {port: %d}}], %s", port, more))
 	t.await(name+" to be in the catalog", func() (any, bool) {
-		rules := lifecycle.Current(t.platform.Broker)
+		rules := t.platform.Broker.Rules()
 		return nil, rules != nil && rules.Catalog.Offering("", name) != nil
 	})
 }
@@ -127,7 +126,7 @@ func (t team) wantRecords(name, want string) {
 	t.Helper()
 	t.await("the records "+want, func() (any, bool) {
 		got := ""
-		for r, err := range store.Scan(t.Context(), lifecycle.Current(t.platform.Broker).Store, store.Position{}) {
+		for r, err := range store.Scan(t.Context(), t.platform.Broker.Rules().Store, store.Position{}) {
 			if t.must(err); r.Base == t.namespace && r.Value.Owner == name {
 				got += fmt.Sprint(r.Value.App, "/", r.Value.Plan, " ", len(r.Bindings))
 			}

@@ -42,7 +42,7 @@ func merges(t team) {
 		var events eventsv1.EventList
 		t.must(t.api.Get(t.Context(), t.key("config"), &d))
 		t.must(t.api.List(t.Context(), &events, client.InNamespace(t.namespace)))
-		records, err := lifecycle.Current(t.platform.Broker).Store.Get(t.Context(), lifecycle.Declaration{Namespace: t.namespace, Name: "config"}.Ref())
+		records, err := t.platform.Broker.Rules().Store.Get(t.Context(), lifecycle.Declaration{Namespace: t.namespace, Name: "config"}.Ref())
 		t.must(err)
 		if seen, _ := json.Marshal([]any{d, events, records, secret.ObjectMeta}); records.Binding == nil || strings.Contains(string(seen), "hunter") {
 			t.Fatalf("no binding, or the input has leaked: %s", seen)
@@ -79,7 +79,7 @@ func merges(t team) {
 	secret := wantFile("hunter2", 9000, 3)
 	t.must(t.api.Delete(t.Context(), &secret))
 	wantFile("hunter2", 9000, 3)
-	t.must(lifecycle.Current(t.platform.Broker).Release(t.Context(), lifecycle.Declaration{Namespace: t.namespace, Name: "config"}))
+	t.must(t.platform.Broker.Rules().Release(t.Context(), lifecycle.Declaration{Namespace: t.namespace, Name: "config"}))
 	t.depend("config", spec+"mergeSecret: config-binding")
 	t.wantReady("config", v1.ReasonInvalid, "config-binding is the Secret that this Dependency writes")
 	wantFile("hunter2", 9000, 3)

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
-	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/networkpolicies"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
@@ -23,7 +22,7 @@ const (
 // awaitsRule holds back a Secret's new values until an isolated app lets their
 // namespace in. Only a Secret's first values wait without limit. Later ones are written
 // after rulePatience, since a running pod may need the new address to keep working.
-func (b *binder) awaitsRule(ctx context.Context, s *controller.Snapshot, d *dependency, result lifecycle.Result) (bool, error) {
+func (b *binder) awaitsRule(ctx context.Context, s *lifecycle.Rules, d *dependency, result lifecycle.Result) (bool, error) {
 	var awaited networkpolicies.Awaited
 	if b.NetworkPolicies && hashOf(result.Delivery) != d.before.Binding.Hash {
 		var err error

@@ -65,7 +65,7 @@ func (b *binder) held(ctx context.Context, d *dependency, records store.State) (
 		}
 		return nil, err
 	}
-	held := &lifecycle.Held{App: d.before.App, Plan: d.before.Plan, Files: map[string]string{}}
+	held := &lifecycle.Held{App: d.before.App, Plan: d.before.Plan, Files: map[string]string{}, Apps: givenIn(secret)}
 	for key, value := range secret.Data {
 		held.Files[key] = string(value)
 	}
@@ -82,7 +82,11 @@ func secretFor(name render.Ref, delivery store.Delivery) (*corev1.Secret, error)
 	if files["type"] == "http" {
 		format = bindings.FormatServiceBinding
 	}
-	return render.BindingSecret(name, format, files)
+	secret, err := render.BindingSecret(name, format, files)
+	if err == nil {
+		annotateGiven(secret, delivery.Apps)
+	}
+	return secret, err
 }
 
 func hashOf(delivery store.Delivery) string {
@@ -95,7 +99,7 @@ func hashOf(delivery store.Delivery) string {
 
 // WillChange reports whether a Dependency's Secret, whose values have a hash, is
 // yet to get a snapshot's.
-func WillChange(ctx context.Context, env *controller.Env, s *controller.Snapshot, object *cluster.Object, hash string) bool {
+func WillChange(ctx context.Context, env *controller.Env, s *lifecycle.Rules, object *cluster.Object, hash string) bool {
 	d := read(object)
 	ready := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady)
 	if object.GetDeletionTimestamp() != nil || ready != nil && (ready.Reason == v1.ReasonInvalid || ready.Reason == v1.ReasonSecretNotOwned) {
@@ -174,7 +178,8 @@ func stampFor(d *dependency, present, wanted *corev1.Secret) controller.Stamp {
 
 func same(present, wanted *corev1.Secret, stamp controller.Stamp) bool {
 	_, labelled := present.Labels[cluster.ManagedLabel]
-	return labelled && present.Type == wanted.Type && cluster.Hash(present) == stamp.Hash && controller.StampOf(present) == stamp
+	return labelled && present.Type == wanted.Type && present.Annotations[givenAnnotation] == wanted.Annotations[givenAnnotation] &&
+		cluster.Hash(present) == stamp.Hash && controller.StampOf(present) == stamp
 }
 
 // replace writes over the version of the Secret that was found, or with nil makes one.
@@ -190,6 +195,7 @@ func (b *binder) replace(ctx context.Context, d *dependency, live, wanted *corev
 	case live != nil && live.Type == wanted.Type && (live.Immutable == nil || !*live.Immutable):
 		live = live.DeepCopy() // it may be the cache's own
 		live.Data, live.StringData = wanted.Data, nil
+		metav1.SetMetaDataAnnotation(&live.ObjectMeta, givenAnnotation, wanted.Annotations[givenAnnotation])
 		stamp.Apply(live)
 		err = b.Client.Update(ctx, live, client.FieldOwner(controller.FieldOwner))
 	default:

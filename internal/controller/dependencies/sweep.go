@@ -28,7 +28,7 @@ type sweeper struct {
 	state cluster.State
 }
 
-func (w *sweeper) reconcile(ctx context.Context, s *controller.Snapshot, _ client.ObjectKey) (time.Duration, error) {
+func (w *sweeper) reconcile(ctx context.Context, s *lifecycle.Rules, _ client.ObjectKey) (time.Duration, error) {
 	if state := w.State(cluster.Dependency); state != w.state || !time.Now().Before(w.next) {
 		if err := w.sweep(ctx, s); err != nil {
 			return 0, err
@@ -38,7 +38,7 @@ func (w *sweeper) reconcile(ctx context.Context, s *controller.Snapshot, _ clien
 	return time.Until(w.next) + time.Millisecond, nil
 }
 
-func (w *sweeper) sweep(ctx context.Context, s *controller.Snapshot) error {
+func (w *sweeper) sweep(ctx context.Context, s *lifecycle.Rules) error {
 	for record, err := range store.Scan(ctx, s.Store, store.Position{}) {
 		if err != nil {
 			return err

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,20 +27,26 @@ const (
 	maxRefused = 20
 )
 
-// Controller looks at the Book every second, since another replica may be the one that asks.
-func Controller(book *peers.Book) controller.Controller {
+// Controller goes by the store's notes, since another replica may be the one that asks.
+func Controller(notes *peers.Notes) controller.Controller {
 	return controller.Controller{
 		Name: "imports", For: cluster.Peer,
+		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
+			notes.Changed().Subscribe(ctx, func(store.Cause) { add(env.Keys(ctx, cluster.Peer)...) })
+		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			return func(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+			return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 				object, err := env.Get(ctx, cluster.Peer, key)
 				if object == nil {
 					return 0, err
 				}
 				var wanted []metav1.Condition
+				var again time.Duration
 				outcome := s.Outcomes[string(object.GetUID())]
 				if p := s.Peers.Get(key.Name); p != nil && p.Spec.Import != nil && outcome.State != source.Nothing {
-					wanted = append(wanted, condition(p, book.Contact(p.Name)))
+					contact := notes.Contact(p.Name)
+					wanted = append(wanted, condition(p, contact))
+					again = max(0, overdue+time.Second-contact.Age()) // for a replica that has stopped asking
 					wanted[0].ObservedGeneration = outcome.Generation
 				}
 				if conditions, changed := controller.Merge(controller.Conditions(object, v1.ConditionImported), wanted); changed {
@@ -45,7 +54,7 @@ func Controller(book *peers.Book) controller.Controller {
 						return 0, err
 					}
 				}
-				return time.Second, nil
+				return again, nil
 			}
 		},
 	}

@@ -9,6 +9,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,17 +22,23 @@ import (
 
 const (
 	batch = 500 // names that share one scan of the store, and one write of notes
-	// recheck finds notes that another replica has deleted or moved.
-	recheck = time.Minute
+
 	catchUp = time.Second
 )
 
 // Controller keeps the notes, and deletes what namespaces leave.
-func (r *Register) Controller() controller.Controller {
+func (r *Tenants) Controller() controller.Controller {
 	all := []client.ObjectKey{{}}
 	return controller.Controller{
 		Name: "namespaces",
 		All:  func(context.Context, *controller.Env) []client.ObjectKey { return all },
+		Listen: func(ctx context.Context, _ *controller.Env, add func(...client.ObjectKey)) {
+			r.notes.Changed.Subscribe(ctx, func(cause store.Cause) {
+				if cause != store.Saved {
+					add(all...)
+				}
+			})
+		},
 		Watches: []controller.Watch{{Kind: cluster.Namespace, Affects: func(_ context.Context, _ *controller.Env, c cluster.Change) []client.ObjectKey {
 			if c.Old != nil && c.New != nil && c.Old.GetUID() == c.New.GetUID() {
 				return nil
@@ -38,10 +46,10 @@ func (r *Register) Controller() controller.Controller {
 			return all
 		}}},
 		Start: func(env *controller.Env) controller.Reconciler {
-			return func(ctx context.Context, s *controller.Snapshot, _ client.ObjectKey) (time.Duration, error) {
+			return func(ctx context.Context, s *lifecycle.Rules, _ client.ObjectKey) (time.Duration, error) {
 				names, err := r.changed(ctx, env)
 				if err == nil {
-					err = r.settle(ctx, env, s.Rules, names[:min(len(names), batch)])
+					err = r.settle(ctx, env, s, names[:min(len(names), batch)])
 				}
 				switch {
 				case err != nil:
@@ -49,7 +57,7 @@ func (r *Register) Controller() controller.Controller {
 				case len(names) > 0:
 					return catchUp, nil
 				}
-				return recheck, nil
+				return 0, nil
 			}
 		},
 	}
@@ -57,10 +65,8 @@ func (r *Register) Controller() controller.Controller {
 
 // changed lists the names on which the cache and the notes differ: first those that
 // have a note, since they may have left something.
-func (r *Register) changed(ctx context.Context, env *controller.Env) (names []string, _ error) {
-	if err := r.notes.Fetch(ctx); err != nil {
-		return nil, err
-	}
+func (r *Tenants) changed(ctx context.Context, env *controller.Env) (names []string, _ error) {
+
 	var list corev1.NamespaceList
 	if err := env.Cache.List(ctx, &list); err != nil {
 		return nil, err
@@ -84,7 +90,7 @@ func (r *Register) changed(ctx context.Context, env *controller.Env) (names []st
 }
 
 // settle goes by what the API server says, never by the cache.
-func (r *Register) settle(ctx context.Context, env *controller.Env, rules *lifecycle.Rules, names []string) error {
+func (r *Tenants) settle(ctx context.Context, env *controller.Env, rules *lifecycle.Rules, names []string) error {
 	next, ended := map[string]note{}, map[string]lifecycle.Tenant{}
 	for _, name := range names {
 		seen, err := look(ctx, env.Client, name)

@@ -34,24 +34,26 @@ type world struct {
 	*controllertest.Platform
 	t *testing.T
 
-	register *atomic.Pointer[namespaces.Register]
-	full     *atomic.Bool // the store takes no notes
-	refused  *atomic.Int32
+	tenants *atomic.Pointer[namespaces.Tenants]
+	full    *atomic.Bool // the store takes no notes
+	refused *atomic.Int32
 }
 
-func (w world) ReadNotes(ctx context.Context, after int64) (store.Notes, int64, error) {
-	return lifecycle.Of(w.Broker).Notebook.ReadNotes(ctx, after)
+// fillable is the world's store, which can be full.
+type fillable struct {
+	store.Store
+	w world
 }
 
-func (w world) WriteNotes(ctx context.Context, changes store.Notes) error {
-	if w.full.Load() {
-		w.refused.Add(1)
+func (s fillable) WriteNotes(ctx context.Context, changes store.RawNotes) error {
+	if s.w.full.Load() {
+		s.w.refused.Add(1)
 		return errors.New("the disk is full")
 	}
-	return lifecycle.Of(w.Broker).Notebook.WriteNotes(ctx, changes)
+	return s.Store.WriteNotes(ctx, changes)
 }
 
-// restart gives the broker a new Register, with the admin's rights or another user's.
+// restart gives the broker a new Tenants, with the admin's rights or another user's.
 func (w world) restart(user string) {
 	config, err := clientcmd.BuildConfigFromFlags("", w.Kubeconfig)
 	w.Must(err)
@@ -62,9 +64,9 @@ func (w world) restart(user string) {
 	var following sync.WaitGroup
 	following.Go(func() { _ = api.Follow(ctx, []*cluster.Kind{cluster.Namespace}) })
 	w.t.Cleanup(following.Wait)
-	register, err := namespaces.Open(ctx, api, w)
+	tenants, err := namespaces.Open(ctx, api, fillable{w.Broker.Store, w})
 	w.Must(err)
-	w.register.Store(register)
+	w.tenants.Store(tenants)
 	if user == "" {
 		harness.Eventually(w.t, "the cache", func() bool { return api.State(cluster.Namespace) == cluster.Cached })
 	}
@@ -73,11 +75,11 @@ func (w world) restart(user string) {
 // lead runs the controller until the store has noted the namespace as it is, or "" as gone.
 func (w world) lead(name, uid string) {
 	w.t.Helper()
-	defer w.Run(w.register.Load().Controller())()
+	defer w.Run(w.tenants.Load().Controller())()
 	harness.Eventually(w.t, "the note on "+name, func() bool {
-		notes, _, err := w.ReadNotes(w.t.Context(), 0)
+		notes, err := w.Broker.Store.ReadNotes(w.t.Context(), store.Namespaces)
 		w.Must(err)
-		note := string(notes["Namespace "+name])
+		note := string(notes["namespaces/"+name])
 		return note != "" && strings.Contains(note, uid) && strings.Contains(note, `"uid"`) == (uid != "")
 	})
 }
@@ -108,7 +110,7 @@ func (w world) want(status int, method, path, password string) {
 	if password == "" {
 		password = w.Broker.Password(user)
 	}
-	c := lifecycle.Current(w.Broker).Catalog
+	c := w.Broker.Rules().Catalog
 	body := fmt.Sprintf(`{"service_id": %q, "plan_id": %q, "context": {"namespace": %q}}`, c.OfferingID("rbac"), c.PlanID("rbac", "api"), ids[0])
 	request, reply := httptest.NewRequestWithContext(w.t.Context(), method, url, strings.NewReader(body)), httptest.NewRecorder()
 	request.Header.Set("X-Broker-API-Version", "2.17")
@@ -127,7 +129,7 @@ func (w world) bind(paths ...string) {
 }
 
 func (w world) stored(namespace string) (paths []string) {
-	for record, err := range store.Scan(w.t.Context(), lifecycle.Current(w.Broker).Store, store.Position{}) {
+	for record, err := range store.Scan(w.t.Context(), w.Broker.Rules().Store, store.Position{}) {
 		if w.Must(err); record.Value.Namespace == namespace {
 			paths = append(paths, record.Base+"/"+record.Instance)
 		}
@@ -157,14 +159,14 @@ func (w world) settled(t *testing.T, name string) (_ world, password string) {
 }
 
 func TestADeletedNamespaceTakesWhatIsItsOwn(t *testing.T) {
-	w := world{controllertest.Start(t), t, new(atomic.Pointer[namespaces.Register]), new(atomic.Bool), new(atomic.Int32)}
-	lifecycle.Of(w.Broker).Tenants = func(ctx context.Context, name string) (lifecycle.Tenant, error) {
-		return w.register.Load().Tenant(ctx, name)
+	w := world{controllertest.Start(t), t, new(atomic.Pointer[namespaces.Tenants]), new(atomic.Bool), new(atomic.Int32)}
+	w.Broker.Tenants = func(ctx context.Context, name string) (lifecycle.Tenant, error) {
+		return w.tenants.Load().Of(ctx, name)
 	}
 	w.App("rbac", 8000, "")
 	w.restart("")
 	stop := w.Run()
-	harness.Eventually(t, "the catalog", func() bool { return lifecycle.Current(w.Broker) != nil })
+	harness.Eventually(t, "the catalog", func() bool { return w.Broker.Rules() != nil })
 	stop()
 	w.bind("never/own", "/never/never")
 
@@ -205,7 +207,7 @@ func TestADeletedNamespaceTakesWhatIsItsOwn(t *testing.T) {
 		w.wantStored("again", "/new", "again/reused", "again/untouched")
 
 		w.full.Store(true)
-		stop := w.Run(w.register.Load().Controller())
+		stop := w.Run(w.tenants.Load().Controller())
 		harness.Eventually(t, "the clean-up to fail", func() bool { return w.refused.Load() > 0 })
 		stop()
 		w.full.Store(false)
@@ -242,7 +244,7 @@ func TestADeletedNamespaceTakesWhatIsItsOwn(t *testing.T) {
 		w.Platform, w.t = w.For(t), t
 		w.bind("moved/own", "left/own")
 		old, theirs := w.Broker.Password("moved"), []byte(`{"cluster":"another","uid":"0a1b"}`)
-		w.Must(w.WriteNotes(t.Context(), store.Notes{"Namespace moved": theirs, "Namespace left": theirs}))
+		w.Must(w.Broker.Store.WriteNotes(t.Context(), store.RawNotes{"namespaces/moved": theirs, "namespaces/left": theirs}))
 		w.nextSecond()
 		uid := w.create("moved")
 		w.restart("")

@@ -19,6 +19,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
 )
@@ -39,7 +40,7 @@ func keyOf(ref isolation.Ref) client.ObjectKey {
 }
 
 // keepAll returns what stands in the way, by Service.
-func (k *keeper) keepAll(ctx context.Context, s *controller.Snapshot) map[isolation.Ref]isolation.Fault {
+func (k *keeper) keepAll(ctx context.Context, s *lifecycle.Rules) map[isolation.Ref]isolation.Fault {
 	faults, grants, doubt := map[isolation.Ref]isolation.Fault{}, k.index.byService(), k.index.doubt()
 	k.tries = map[string]int{}
 	for ref, apps := range k.apps {
@@ -98,7 +99,7 @@ func (k *keeper) keep(ctx context.Context, ref isolation.Ref, apps []*catalog.Ap
 	case doubt != nil:
 		policy.Allowed = policy.Allowed.With(present)
 		fault = &isolation.Fault{Reason: doubt.Reason, Message: "the NetworkPolicy " + name + " loses no rule while " + doubt.Message}
-	case live.Annotations[storeAnnotation] != k.index.versions.Store:
+	case live.Annotations[storeAnnotation] != k.index.StoreID:
 		policy.Allowed = policy.Allowed.With(present)
 		fault = &isolation.Fault{Reason: "OtherStore", Message: "the NetworkPolicy " + name +
 			" was made from another store, so it loses no rule; delete it once every consumer has bound again, and the broker makes it anew"}
@@ -142,7 +143,7 @@ func narrow(present, wanted isolation.Allowed) isolation.Allowed {
 func (k *keeper) create(ctx context.Context, policy isolation.Policy, app *catalog.App, fault *isolation.Fault) (*isolation.Fault, error) {
 	wanted := render.NetworkPolicy(policy)
 	wanted.Labels = map[string]string{cluster.ManagedLabel: "true"}
-	wanted.Annotations = map[string]string{storeAnnotation: k.index.versions.Store, appAnnotation: app.Name}
+	wanted.Annotations = map[string]string{storeAnnotation: k.index.StoreID, appAnnotation: app.Name}
 	// The cache has only the broker's own, and may be behind.
 	live := &networkingv1.NetworkPolicy{}
 	switch err := k.Client.Get(ctx, client.ObjectKeyFromObject(wanted), live); {
@@ -156,7 +157,7 @@ func (k *keeper) create(ctx context.Context, policy isolation.Policy, app *catal
 }
 
 // removeOthers deletes the policies that no app asks for, which opens their pods.
-func (k *keeper) removeOthers(ctx context.Context, s *controller.Snapshot) (failure error) {
+func (k *keeper) removeOthers(ctx context.Context, s *lifecycle.Rules) (failure error) {
 	var all networkingv1.NetworkPolicyList
 	if err := k.Cache.List(ctx, &all); err != nil {
 		return err
@@ -178,7 +179,7 @@ func (k *keeper) removeOthers(ctx context.Context, s *controller.Snapshot) (fail
 
 // mayStillAsk reports whether to keep the policy of an app that is not in the catalog. Its
 // manifest may have a typo, and its last good version may have been lost with the store.
-func (k *keeper) mayStillAsk(s *controller.Snapshot, ref isolation.Ref, live *networkingv1.NetworkPolicy) bool {
+func (k *keeper) mayStillAsk(s *lifecycle.Rules, ref isolation.Ref, live *networkingv1.NetworkPolicy) bool {
 	name := live.Annotations[appAnnotation]
 	for _, o := range s.Outcomes {
 		if o.State == source.Nothing && o.Namespace == ref.Namespace && (o.Name == name || o.Kind == cluster.Service.Kind && o.Name == ref.Name) {
@@ -194,7 +195,7 @@ func (k *keeper) mayStillAsk(s *controller.Snapshot, ref isolation.Ref, live *ne
 		k.tryAgain(nil)
 		return true
 	}
-	return live.Annotations[storeAnnotation] != k.index.versions.Store
+	return live.Annotations[storeAnnotation] != k.index.StoreID
 }
 
 func (k *keeper) logged(ctx context.Context, message string, policy *networkingv1.NetworkPolicy, err error) error {

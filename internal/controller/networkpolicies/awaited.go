@@ -6,6 +6,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/store"
@@ -19,7 +20,7 @@ type Awaited struct {
 
 // Awaiting compares a record's bindings with the cached NetworkPolicies. Its caller must
 // watch Services and NetworkPolicies.
-func Awaiting(ctx context.Context, env *controller.Env, s *controller.Snapshot, r store.Record) (a Awaited, _ error) {
+func Awaiting(ctx context.Context, env *controller.Env, s *lifecycle.Rules, r store.Record) (a Awaited, _ error) {
 	grants, err := query.Grants(s.Snapshot, asksForIsolation)(r)
 	if err != nil {
 		return a, err

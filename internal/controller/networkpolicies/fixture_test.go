@@ -17,6 +17,7 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/test/brokertest"
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
@@ -25,9 +26,9 @@ import (
 // always is the rule that every policy of the namespace default has.
 const always = "*=default,monitoring"
 
-func controllers() []controller.Controller {
+func controllers(b *brokertest.Broker) []controller.Controller {
 	return []controller.Controller{
-		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: "edge"}),
+		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: "edge"}, b.Store.Feed()),
 		dependencies.Controller(dependencies.Options{NetworkPolicies: true}),
 	}
 }
@@ -66,7 +67,7 @@ func (p platform) isolate(app string) {
 	p.wantRules(app, "")
 }
 
-func (p platform) rules() lifecycle.Rules { return *lifecycle.Current(p.Broker) }
+func (p platform) rules() lifecycle.Rules { return *p.Broker.Rules() }
 
 // bind does what an OSB caller does. It may be repeated, as after a move.
 func (p platform) bind(through lifecycle.Rules, base, namespace, app, plan, parameters string) lifecycle.Request {

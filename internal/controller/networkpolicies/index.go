@@ -2,113 +2,84 @@ package networkpolicies
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
-	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/store"
 )
-
-// rescan finds what a database that went back in time has lost.
-const rescan = 5 * time.Minute
 
 // An index is what the store's bindings add up to. It grows with the policies, and
 // not with the bindings. A new snapshot has the whole store read, and a write only
 // its own base URL.
 type index struct {
-	snapshot *controller.Snapshot
-	scanned  time.Time
-	versions store.Versions
-	grants   map[string]sets.Set[isolation.Grant] // by base
-	unknown  bool                                 // some namespace's catalog is not known
-	err      error                                // of the last refresh
+	query.PerBase[*opened]
+
+	// These are as of the last refresh.
+	opened
+	err error
+}
+
+// opened is what some bindings open.
+type opened struct {
+	grants  sets.Set[isolation.Grant]
+	unknown bool // some namespace's catalog is not known
 }
 
 func asksForIsolation(app *catalog.App) bool { return app.Isolate }
 
 // refresh reports whether anything has changed. Unless needed, it reads no record.
-func (x *index) refresh(ctx context.Context, s *controller.Snapshot, needed bool) bool {
-	next, err := x.next(ctx, s, needed)
-	if err != nil {
-		news := x.err == nil
-		x.err = err
-		return news
+func (x *index) refresh(ctx context.Context, s *lifecycle.Rules, needed bool) bool {
+	before := *x
+	x.err = x.Update(ctx, s.Snapshot, s.Store, func(records iter.Seq2[store.Record, error]) error {
+		if !needed {
+			return nil
+		}
+		return x.add(s.Snapshot, records)
+	})
+	if x.err != nil {
+		return before.err == nil
 	}
-	news := x.err != nil || x.snapshot != s || x.versions.Store != next.versions.Store ||
-		!maps.EqualFunc(x.grants, next.grants, sets.Set[isolation.Grant].Equal)
-	*x = next
-	return news
+	x.grants = sets.New[isolation.Grant]()
+	x.unknown = needed && (s.Policies.Namespaces().Unread || slices.ContainsFunc(s.Policies.All(), func(p filters.Policy) bool { return p.Unreadable }))
+	for _, base := range x.Values {
+		maps.Copy(x.grants, base.grants)
+		x.unknown = x.unknown || base.unknown
+	}
+	return before.err != nil || before.StoreID != x.StoreID || before.unknown != x.unknown || !before.grants.Equal(x.grants)
 }
 
-func (x *index) next(ctx context.Context, s *controller.Snapshot, needed bool) (index, error) {
-	// These come first, so a write during the scan is read again next time.
-	versions, err := s.Store.Versions(ctx)
-	next := index{s, time.Now(), versions, map[string]sets.Set[isolation.Grant]{}, false, nil}
-	if err != nil || !needed {
-		return next, err
-	}
-	var scans []iter.Seq2[store.Record, error]
-	switch {
-	case x.snapshot != s || x.err != nil || x.versions.Store != versions.Store || time.Since(x.scanned) > rescan:
-		next.unknown = s.Policies.Namespaces().Unread || slices.ContainsFunc(s.Policies.All(), func(p filters.Policy) bool { return p.Unreadable })
-		scans = append(scans, store.Scan(ctx, s.Store, store.Position{}))
-	case maps.Equal(x.versions.Bases, versions.Bases):
-		return *x, nil
-	default:
-		next.scanned, next.grants, next.unknown = x.scanned, maps.Clone(x.grants), x.unknown
-		for base := range sets.KeySet(versions.Bases).Union(sets.KeySet(x.versions.Bases)) {
-			if versions.Bases[base] != x.versions.Bases[base] {
-				delete(next.grants, base)
-				scans = append(scans, store.ScanBase(ctx, s.Store, base))
-			}
+func (x *index) add(s *lifecycle.Snapshot, records iter.Seq2[store.Record, error]) error {
+	grantsOf := query.Grants(s, asksForIsolation)
+	for r, err := range records {
+		if err != nil {
+			return err
 		}
-	}
-	if err := next.add(scans); err != nil {
-		return next, err
-	}
-	after, err := s.Store.Versions(ctx)
-	if err == nil && after.Store != versions.Store {
-		err = errors.New("the store was replaced while it was read")
-	}
-	return next, err
-}
-
-func (x *index) add(scans []iter.Seq2[store.Record, error]) error {
-	grantsOf := query.Grants(x.snapshot.Snapshot, asksForIsolation)
-	for _, scan := range scans {
-		for r, err := range scan {
-			if err != nil {
-				return err
-			}
-			grants, err := grantsOf(r)
-			switch {
-			case err != nil:
-				x.unknown = true
-			case x.grants[r.Base] != nil:
-				x.grants[r.Base].Insert(grants...)
-			case grants != nil:
-				x.grants[r.Base] = sets.New(grants...)
-			}
+		grants, err := grantsOf(r)
+		if grants == nil && err == nil {
+			continue
 		}
+		if x.Values[r.Base] == nil {
+			x.Values[r.Base] = &opened{grants: sets.New[isolation.Grant]()}
+		}
+		base := x.Values[r.Base]
+		base.grants.Insert(grants...)
+		base.unknown = base.unknown || err != nil
 	}
 	return nil
 }
 
 func (x *index) byService() map[isolation.Ref][]isolation.Grant {
 	all := map[isolation.Ref][]isolation.Grant{}
-	for _, grants := range x.grants {
-		for g := range grants {
-			all[g.Service] = append(all[g.Service], g)
-		}
+	for g := range x.grants {
+		all[g.Service] = append(all[g.Service], g)
 	}
 	return all
 }

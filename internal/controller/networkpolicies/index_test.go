@@ -9,7 +9,6 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
-	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
@@ -60,7 +59,7 @@ func TestIndexReadsOnlyWhatChangedAndKeepsNoBinding(t *testing.T) {
 	}})
 	must(err)
 	records := &counting{Store: opened}
-	s := &controller.Snapshot{Rules: &lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: c}, Store: records}}
+	s := &lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: c}, Store: records}
 
 	var x index
 	want := func(what string, news bool, mostRead, grants int) {
@@ -86,7 +85,7 @@ func TestIndexReadsOnlyWhatChangedAndKeepsNoBinding(t *testing.T) {
 	must(err)
 	for _, unread := range []bool{true, false} {
 		policies := selecting.WithNamespaces(filters.Namespaces{Unread: unread})
-		x.refresh(t.Context(), &controller.Snapshot{Rules: &lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: c, Policies: policies}, Store: records}}, true)
+		x.refresh(t.Context(), &lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: c, Policies: policies}, Store: records}, true)
 		if doubt := x.doubt(); (doubt != nil) != unread {
 			t.Errorf("with Namespaces unread: %t, the doubt is %v", unread, doubt)
 		}

@@ -10,6 +10,9 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,21 +23,24 @@ import (
 )
 
 const (
-	// poll is how soon a binding gets its rule, whichever replica made it.
-	poll = 500 * time.Millisecond
+	// shortestRest is the least time between two reads of the bindings.
+	shortestRest = 100 * time.Millisecond
 	// retry is for what no watch tells of, such as the end of someone else's policy.
 	retry = 5 * time.Second
 )
 
 // A bundle touches many apps, so the controller looks at all of them at once. One
-// key says that the cluster or the catalog has changed, and the other polls the store.
-var changed, polling = client.ObjectKey{Name: "changed"}, client.ObjectKey{Name: "polling"}
+// key says that the cluster or the catalog has changed, and the other that the store has.
+var changed, written = client.ObjectKey{Name: "changed"}, client.ObjectKey{Name: "written"}
 
 // Controller takes the Services from the cluster, whatever network has.
-func Controller(network isolation.Network) controller.Controller {
+func Controller(network isolation.Network, feed *store.Feed) controller.Controller {
 	return controller.Controller{
 		Name: "network-policies",
-		All:  func(context.Context, *controller.Env) []client.ObjectKey { return []client.ObjectKey{changed, polling} },
+		All:  func(context.Context, *controller.Env) []client.ObjectKey { return []client.ObjectKey{changed} },
+		Listen: func(ctx context.Context, _ *controller.Env, add func(...client.ObjectKey)) {
+			feed.Subscribe(ctx, func(store.News) { add(written) })
+		},
 		Watches: []controller.Watch{
 			{Kind: cluster.App}, {Kind: cluster.Service, Affects: ifIsolated},
 			{Kind: cluster.NetworkPolicy, Affects: func(context.Context, *controller.Env, cluster.Change) []client.ObjectKey {
@@ -48,7 +54,7 @@ func Controller(network isolation.Network) controller.Controller {
 }
 
 func ifIsolated(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
-	rules := env.Snapshot().Rules
+	rules := env.Snapshot()
 	if rules == nil || change.Old != nil && change.New != nil && reflect.DeepEqual(cluster.ServiceOf(change.Old), cluster.ServiceOf(change.New)) {
 		return nil
 	}
@@ -77,36 +83,45 @@ type keeper struct {
 	*controller.Env
 	network isolation.Network
 
-	snapshot *controller.Snapshot
+	snapshot *lifecycle.Rules
 	apps     map[isolation.Ref][]*catalog.App // of that snapshot
 	index    index
+	rested   time.Time      // when the bindings may be read again
 	due      time.Time      // of the next try at what failed, or zero
 	tries    map[string]int // in this pass, by namespace
 
 	faults  map[isolation.Ref]isolation.Fault // as last logged
-	cleared *controller.Snapshot              // the last in which Apps that don't ask for isolation lost their condition
+	cleared *lifecycle.Rules                  // the last in which Apps that don't ask for isolation lost their condition
 }
 
-func (k *keeper) reconcile(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (again time.Duration, _ error) {
+func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
+	news := key == changed || k.snapshot != s || !k.due.IsZero() && time.Now().After(k.due)
+	if rest := time.Until(k.rested); rest > 0 && !news {
+		return rest, nil
+	}
 	if k.snapshot != s {
 		k.snapshot, k.apps = s, isolated(s.Catalog)
 	}
-	began, news := time.Now(), key == changed || !k.due.IsZero() && time.Now().After(k.due)
 	if news || len(k.apps) > 0 {
+		began := time.Now()
 		news = k.index.refresh(ctx, s, len(k.apps) > 0) || news
-	}
-	if key == polling {
 		// However fast bindings change, reading them takes at most a third of the time.
-		again = max(poll, min(2*time.Since(began), retry))
+		k.rested = time.Now().Add(max(shortestRest, min(2*time.Since(began), retry)))
 	}
 	if news {
 		k.due = time.Time{}
 		k.report(ctx, s, k.keepAll(ctx, s))
 	}
-	return again, nil
+	if k.index.err != nil {
+		k.tryAgain(nil)
+	}
+	if k.due.IsZero() {
+		return 0, nil
+	}
+	return max(time.Until(k.due), shortestRest), nil
 }
 
-// tryAgain is not left to the queue, whose growing pauses would slow the polling.
+// tryAgain is not left to the queue, whose growing pauses would delay every new rule.
 func (k *keeper) tryAgain(err error) {
 	at := time.Now()
 	if !apierrors.IsConflict(err) { // or else the cache is just behind

@@ -1,14 +1,15 @@
 package networkpolicies_test
 
 import (
-	"log/slog"
 	"testing"
 
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/cluster"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store/pgstore"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/pgtest"
 	"github.com/depbroker/depbroker/test/storetest"
@@ -18,7 +19,7 @@ import (
 func TestNetworkPolicies(t *testing.T) {
 	shared := controllertest.Start(t)
 	shared.CreateNamespaces("shop", "web", "lab")
-	stop := shared.Run(controllers()...)
+	stop := shared.Run(controllers(shared.Broker)...)
 	run := func(name string, test func(platform)) {
 		t.Run(name, func(t *testing.T) { test(platform{shared.For(t), t}) })
 	}
@@ -33,12 +34,12 @@ func TestNetworkPolicies(t *testing.T) {
 	run("a first Secret waits for a rule that doesn't come", func(p platform) {
 		p.isolate("stuck")
 		stop()
-		stop = p.Run(controllers()[1])
+		stop = p.Run(controllers(p.Broker)[1])
 		p.object("Dependency", "shop", "stuck", "")
 		p.Want("Waiting", "-n shop dependency/stuck", "{.status.conditions[0].reason}")
 		p.Want("", "-n shop secrets --field-selector=metadata.name=stuck-binding", "{.items[*].metadata.name}")
 		stop()
-		stop = shared.Run(controllers()...)
+		stop = shared.Run(controllers(shared.Broker)...)
 		p.Want("Bound", "-n shop dependency/stuck", "{.status.conditions[0].reason}")
 	})
 	run("another store takes no rule", func(p platform) {
@@ -51,11 +52,8 @@ func TestNetworkPolicies(t *testing.T) {
 
 		database := pgtest.Start(p.t)
 		url := database.NewDatabase()
-		var err error
-		p.Broker, err = broker.Open(p.t.Context(), broker.Config{DataDir: p.t.TempDir(), DatabaseURL: url, Logger: slog.New(slog.DiscardHandler)})
-		p.Must(err)
-		p.t.Cleanup(func() { p.Must(p.Broker.Close()) })
-		p.Run(controllers()...)
+		p.Broker = brokertest.Open(p.t, core.Config{DatabaseURL: url}, web.Options{})
+		p.Run(controllers(p.Broker)...)
 		anotherStoreTakesNoRule(p)
 		replicasAndOutages(p, database, url)
 	})

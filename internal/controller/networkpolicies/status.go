@@ -13,6 +13,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -20,7 +21,7 @@ const fieldManager = "depbroker-network-policies"
 
 // report logs each new fault, which is all that apps of other kinds get, and writes
 // the Apps' conditions.
-func (k *keeper) report(ctx context.Context, s *controller.Snapshot, faults map[isolation.Ref]isolation.Fault) {
+func (k *keeper) report(ctx context.Context, s *lifecycle.Rules, faults map[isolation.Ref]isolation.Fault) {
 	if ctx.Err() != nil { // the faults may only say that the Lease was lost, or that this pass timed out
 		k.tryAgain(nil)
 		return

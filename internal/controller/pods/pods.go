@@ -12,6 +12,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 )
 
 const (
@@ -72,7 +73,7 @@ func usersOf(ctx context.Context, env *controller.Env, secrets ...corev1.Secret)
 
 type refresher struct{ *controller.Env }
 
-func (r refresher) reconcile(ctx context.Context, _ *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+func (r refresher) reconcile(ctx context.Context, _ *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 	var pod corev1.Pod
 	if err := r.Cache.Get(ctx, key, &pod); err != nil || cluster.HasEnded(&pod) {
 		return 0, cluster.IgnoreAbsent(err)

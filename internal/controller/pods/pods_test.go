@@ -10,7 +10,6 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
 	"github.com/depbroker/depbroker/internal/controller/pods"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
@@ -57,7 +56,7 @@ func TestAChangeIsDeliveredOnceNoPodIsBehind(t *testing.T) {
 		}
 	}
 	delivered := func() string {
-		for record, err := range store.Scan(t.Context(), lifecycle.Current(p.Broker).Store, store.Position{}) {
+		for record, err := range store.Scan(t.Context(), p.Broker.Rules().Store, store.Position{}) {
 			p.Must(err)
 			for _, binding := range record.Bindings {
 				return string(binding.Value.Delivered.Credentials)

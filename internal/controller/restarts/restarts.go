@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 )
 
 // DefaultPerMinute is how many workloads may be rolled in a minute, in all.
@@ -63,7 +64,7 @@ type owner struct {
 	change    time.Time // the latest that its pods lack
 }
 
-func (r *roller) reconcile(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (next time.Duration, _ error) {
+func (r *roller) reconcile(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (next time.Duration, _ error) {
 	owners, err := r.behind(ctx, key.Name)
 	if err != nil {
 		return 0, err

@@ -14,6 +14,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
 	"github.com/depbroker/depbroker/internal/controller/pods"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 )
 
 const (
@@ -63,7 +64,7 @@ func (r *roller) find(ctx context.Context, namespace string, ref *metav1.OwnerRe
 }
 
 // roll rolls an owner's workload if that is due. It returns when to ask again.
-func (r *roller) roll(ctx context.Context, s *controller.Snapshot, o owner) (rolled bool, again time.Time, _ error) {
+func (r *roller) roll(ctx context.Context, s *lifecycle.Rules, o owner) (rolled bool, again time.Time, _ error) {
 	w, uses, due, err := r.due(ctx, s, o)
 	if err != nil || due.After(time.Now()) {
 		return false, due, err
@@ -93,7 +94,7 @@ func (r *roller) roll(ctx context.Context, s *controller.Snapshot, o owner) (rol
 
 // due says from when an owner's workload may be rolled. One that needs no roll is
 // looked at again while it has old pods, since a roll can be undone.
-func (r *roller) due(ctx context.Context, s *controller.Snapshot, o owner) (w workload, uses []pods.Use, due time.Time, err error) {
+func (r *roller) due(ctx context.Context, s *lifecycle.Rules, o owner) (w workload, uses []pods.Use, due time.Time, err error) {
 	due = time.Now().Add(rest)
 	if w, err = r.find(ctx, o.namespace, o.OwnerReference); w.Object == nil {
 		return w, nil, due, err

@@ -15,7 +15,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
-	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
@@ -43,7 +43,7 @@ type claims struct {
 	broken    []source.Meta      // the owners with no good version
 }
 
-func claimsOf(s *controller.Snapshot) claims {
+func claimsOf(s *lifecycle.Rules) claims {
 	c := claims{published: map[string][]claim{}}
 	for _, o := range s.Outcomes {
 		if mayOwn(o.Kind) && o.State == source.Nothing {

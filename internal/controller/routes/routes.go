@@ -18,6 +18,7 @@ import (
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/render"
 )
 
@@ -99,12 +100,12 @@ type applier struct {
 	sent   map[client.ObjectKey]sentEvents
 
 	// These are worked out once for each snapshot.
-	of       *controller.Snapshot
+	of       *lifecycle.Rules
 	claims   claims
 	services map[client.ObjectKey][]string
 }
 
-func (a *applier) reconcile(ctx context.Context, s *controller.Snapshot, app client.ObjectKey) (time.Duration, error) {
+func (a *applier) reconcile(ctx context.Context, s *lifecycle.Rules, app client.ObjectKey) (time.Duration, error) {
 	if a.of != s {
 		a.of, a.claims, a.services = s, claimsOf(s), servicesOf(s.Outcomes)
 	}
@@ -128,7 +129,7 @@ func (a *applier) reconcile(ctx context.Context, s *controller.Snapshot, app cli
 	return 0, err
 }
 
-func (a *applier) reconcileOwner(ctx context.Context, s *controller.Snapshot, o owner, sent sentEvents) error {
+func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owner, sent sentEvents) error {
 	outcome, loaded := s.Outcomes[string(o.GetUID())]
 	if o.Text == "" { // a Service without our label
 		return a.carryOut(ctx, o, &plan{})

@@ -40,7 +40,7 @@ type refresher struct {
 	seen, warned controller.Memory[string]
 }
 
-func (r *refresher) reconcile(ctx context.Context, s *controller.Snapshot, name client.ObjectKey) (time.Duration, error) {
+func (r *refresher) reconcile(ctx context.Context, s *lifecycle.Rules, name client.ObjectKey) (time.Duration, error) {
 	binding, instance := cluster.ServiceBinding.New(), cluster.ServiceInstance.New()
 	if err := r.objects.Get(ctx, name, binding); err != nil || binding.GetDeletionTimestamp() != nil {
 		r.seen.Forget(name)

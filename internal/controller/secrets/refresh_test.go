@@ -12,8 +12,11 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +29,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/depbroker/depbroker/bindings"
-	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 )
@@ -43,7 +45,7 @@ var (
 // A fixture is a binding to rbac in shop, made before rbac moved away.
 type fixture struct {
 	*refresher
-	broker            *broker.Broker
+	broker            *brokertest.Broker
 	t                 *testing.T
 	binding, instance *unstructured.Unstructured
 	secret            *corev1.Secret
@@ -52,12 +54,8 @@ type fixture struct {
 
 func bind(t *testing.T, user, base, classRef string) *fixture {
 	log := slog.New(slog.DiscardHandler)
-	b, err := broker.Open(t.Context(), broker.Config{DataDir: t.TempDir(), Logger: log})
-	if err != nil {
-		t.Fatal(err)
-	}
+	b := brokertest.Open(t, core.Config{}, web.Options{})
 	f := &fixture{refresher: &refresher{log: log}, broker: b, t: t, recorder: events.NewFakeRecorder(10)}
-	t.Cleanup(func() { f.must(b.Close()) })
 
 	apps := f.load(catalog.App{Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{TLSPort: 8443}}}})
 	body := fmt.Sprintf(`{"service_id": %q, "plan_id": %q, "context": {"namespace": "shop"}}`, apps.OfferingID("rbac"), apps.PlanID("rbac", "api"))
@@ -130,10 +128,10 @@ func (f *fixture) start() client.WithWatch {
 	return api
 }
 
-func (f *fixture) look() error { return f.lookWith(lifecycle.Current(f.broker)) }
+func (f *fixture) look() error { return f.lookWith(f.broker.Rules()) }
 
 func (f *fixture) lookWith(rules *lifecycle.Rules) error {
-	_, err := f.reconcile(f.t.Context(), &controller.Snapshot{Rules: rules}, client.ObjectKey{Namespace: f.binding.GetNamespace(), Name: bindingName.Name})
+	_, err := f.reconcile(f.t.Context(), rules, client.ObjectKey{Namespace: f.binding.GetNamespace(), Name: bindingName.Name})
 	return err
 }
 
@@ -296,7 +294,7 @@ func TestSecretFollowsAMoveBackThatTheStoreMissed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := bindInShop(t)
 			f.start()
-			failing := *lifecycle.Current(f.broker)
+			failing := *f.broker.Rules()
 			failing.Store = readOnly{failing.Store}
 			if err := f.lookWith(&failing); lifecycle.KindOf(err) != lifecycle.Unavailable {
 				t.Fatalf("got %v, want the store's error", err)

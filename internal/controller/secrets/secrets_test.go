@@ -16,8 +16,8 @@ func TestSecretFollowsItsApp(t *testing.T) {
 	p := controllertest.Start(t)
 	p.App("rbac", 8000, "")
 	p.Run(Controller())
-	harness.Eventually(t, "a catalog", func() bool { return lifecycle.Current(p.Broker) != nil })
-	rules := lifecycle.Current(p.Broker)
+	harness.Eventually(t, "a catalog", func() bool { return p.Broker.Rules() != nil })
+	rules := p.Broker.Rules()
 	q := lifecycle.Request{
 		Ref:       store.Ref{Key: store.Key{Base: "default", Instance: "i"}},
 		ServiceID: rules.Catalog.OfferingID("rbac"), PlanID: rules.Catalog.PlanID("rbac", "api"),

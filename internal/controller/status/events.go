@@ -9,6 +9,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -26,7 +27,7 @@ type warnings struct {
 
 type note struct{ reason, text string }
 
-func notesOf(s *controller.Snapshot, outcome source.Outcome) (notes []note) {
+func notesOf(s *lifecycle.Rules, outcome source.Outcome) (notes []note) {
 	for _, line := range errorLines(outcome) {
 		notes = append(notes, note{reason(outcome), line})
 	}

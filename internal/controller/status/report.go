@@ -11,6 +11,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -38,7 +39,7 @@ type reports struct {
 	last controller.Memory[report]
 }
 
-func (all *reports) on(s *controller.Snapshot, outcome source.Outcome) report {
+func (all *reports) on(s *lifecycle.Rules, outcome source.Outcome) report {
 	if !all.kind.Ours() {
 		return report{notes: notesOf(s, outcome)}
 	}
@@ -48,7 +49,7 @@ func (all *reports) on(s *controller.Snapshot, outcome source.Outcome) report {
 	}
 }
 
-func (all *reports) outdated(_ context.Context, _ *controller.Env, s *controller.Snapshot) (keys []client.ObjectKey) {
+func (all *reports) outdated(_ context.Context, _ *controller.Env, s *lifecycle.Rules) (keys []client.ObjectKey) {
 	for uid, outcome := range s.Outcomes {
 		if outcome.Kind != all.kind.Kind {
 			continue
@@ -63,7 +64,7 @@ func (all *reports) outdated(_ context.Context, _ *controller.Env, s *controller
 
 func (all *reports) reconciler(env *controller.Env, w writer) controller.Reconciler {
 	all.last.Clear()
-	return func(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+	return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 		object, err := env.Get(ctx, all.kind, key)
 		if object != nil {
 			if outcome, loaded := s.Outcomes[string(object.GetUID())]; loaded {

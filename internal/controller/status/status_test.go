@@ -12,6 +12,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/test/controllertest"
 )
 
@@ -64,7 +65,7 @@ func TestEditReachesNoOtherApp(t *testing.T) {
 	start := c.Start
 	c.Start = func(env *controller.Env) controller.Reconciler {
 		reconcile := start(env)
-		return func(ctx context.Context, s *controller.Snapshot, key client.ObjectKey) (time.Duration, error) {
+		return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 			reached.Store(key.Name, true)
 			return reconcile(ctx, s, key)
 		}

@@ -4,14 +4,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
-	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/humanize"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
 // dependenciesMissing returns a condition if an exported app lacks some of its own
 // dependencies here. It doesn't say whether one is hidden or absent.
-func dependenciesMissing(s *controller.Snapshot, outcome source.Outcome) []metav1.Condition {
+func dependenciesMissing(s *lifecycle.Rules, outcome source.Outcome) []metav1.Condition {
 	unmet := source.UnmetOf(outcome.App, s.Catalog, s.Policies, s.Peers)
 	if unmet == nil {
 		return nil

@@ -1,81 +1,72 @@
 // Package importer asks each Peer's broker for its apps, and tells it who uses
-// them. One replica does that and writes to the peers.Book, and every replica
-// loads what the Book has.
+// them. One replica does that and saves the replies in the store, and every
+// replica loads them from there.
 package importer
 
 import (
 	"context"
-	"log/slog"
-	"sync"
 	"time"
+
+	"github.com/depbroker/depbroker/internal/broadcast"
+	"github.com/depbroker/depbroker/internal/core"
 
 	"github.com/google/uuid"
 
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 )
 
-const (
-	tick         = 250 * time.Millisecond
-	storeTimeout = 10 * time.Second
-)
+// tick is how often a replica looks at the lease while there is a peer to ask.
+const tick = 250 * time.Millisecond
 
-// An Importer keeps the Book current.
+// An Importer keeps the peers' notes current.
 type Importer struct {
-	Book *peers.Book
-	// Rules returns those in service, or nil until there are any.
-	Rules func() *lifecycle.Rules
-	// Load puts the Book's offers in service, if they are new.
-	Load func()
+	*core.Broker
 	// Secret reads one in the broker's namespace. It is nil with no cluster.
 	Secret func(ctx context.Context, name string) (map[string][]byte, error)
 	// Replicated says that other brokers may share the store.
 	Replicated bool
-	Log        *slog.Logger
 
 	served served
 }
 
-// Run works until ctx ends.
+// Run works until ctx ends. With no Peer, it only waits for a change.
 func (im *Importer) Run(ctx context.Context) {
-	var loading sync.WaitGroup
-	defer loading.Wait()
-	loading.Go(func() { // apart, so that a long load doesn't cost the turn
-		for pause(ctx, tick/2) {
-			if im.Rules() != nil {
-				im.Load()
-			}
-		}
-	})
-
-	turn, links := turn{book: im.Book, replica: uuid.NewString()}, map[target]func(){}
+	changed := broadcast.NewSignal()
+	im.Current.Wake(ctx, changed)
+	im.PeerNotes.Changed().Wake(ctx, changed)
+	turn, links := turn{notes: im.PeerNotes, replica: uuid.NewString()}, map[target]func(){}
 	defer turn.giveUp(ctx)
 	defer im.keepLinks(ctx, links, nil)
-	for pause(ctx, tick) {
+	for ctx.Err() == nil {
+		var wanted map[target]bool
+		var again bool
 		if rules := im.Rules(); rules != nil {
-			im.keepLinks(ctx, links, im.step(ctx, &turn, rules.Peers))
+			wanted, again = im.step(ctx, &turn, rules.Peers)
+		}
+		im.keepLinks(ctx, links, wanted)
+		if again {
+			pause(ctx, tick)
+		} else {
+			changed.Wait(ctx, 0)
 		}
 	}
 }
 
-// step returns the peers that this replica is to ask.
-func (im *Importer) step(ctx context.Context, turn *turn, all peers.Set) map[target]bool {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	targets := map[target]bool{}
+// step returns the peers that this replica is to ask, and whether it must run again after a tick.
+func (im *Importer) step(ctx context.Context, turn *turn, all peers.Set) (targets map[target]bool, again bool) {
+	targets = map[target]bool{}
 	for _, p := range all {
 		if p.Spec.Import != nil {
 			targets[targetOf(p)] = true
 		}
 	}
-	leftovers := im.Book.Leftovers(all)
-	if im.Replicated && !turn.hold(ctx, len(targets)+len(leftovers) > 0, time.Now()) {
-		return nil
+	leftovers := im.PeerNotes.Leftovers(all)
+	again = im.Replicated && len(targets)+len(leftovers) > 0
+	if im.Replicated && !turn.hold(ctx, again, time.Now()) {
+		return nil, again
 	}
-	if leftovers != nil {
-		_ = im.Book.Delete(ctx, leftovers) // the next step tries again
-	}
-	return targets
+	err := im.PeerNotes.Delete(ctx, leftovers)
+	return targets, again || err != nil
 }
 
 // keepLinks ends the links that aren't wanted, and starts those that are.

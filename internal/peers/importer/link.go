@@ -67,9 +67,9 @@ func (l *link) keepAsking(ctx context.Context) {
 	}
 }
 
-// ask returns no offer if the one in the Book still holds.
+// ask returns no offer if the one in the store still holds.
 func (l *link) ask(ctx context.Context, patience time.Duration) (offer *peers.Offer, _ error) {
-	known, header := cmp.Or(l.Book.Offers()[l.peer], &peers.Offer{}).ETag, http.Header{}
+	known, header := cmp.Or(l.PeerNotes.Offers()[l.peer], &peers.Offer{}).ETag, http.Header{}
 	if known != "" {
 		header.Set("If-None-Match", known)
 	}
@@ -90,16 +90,15 @@ func (l *link) ask(ctx context.Context, patience time.Duration) (offer *peers.Of
 	return offer, err
 }
 
-// save writes an attempt's outcome to the Book, and logs what is new about it.
+// save writes an attempt's outcome to the store, and logs what is new about it.
 func (l *link) save(ctx context.Context, offer *peers.Offer, err error) bool {
-	before, now := l.Book.Contact(l.peer), time.Now().UTC()
+	before, now := l.PeerNotes.Contact(l.peer), time.Now().UTC()
 	contact := peers.Contact{Answered: now}
 	if f, failed := errors.AsType[*failure](err); failed {
 		contact = peers.Contact{Answered: before.Answered, Reason: f.reason, Error: f.Error(), Failing: cmp.Or(before.Failing, now)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	switch err := l.Book.SaveContact(ctx, l.peer, contact, offer); {
+
+	switch err := l.PeerNotes.SaveContact(ctx, l.peer, contact, offer); {
 	case err != nil:
 		l.Log.ErrorContext(ctx, "the store has not taken a peer's reply; the last good import stays", "peer", l.peer, "error", err.Error())
 		return false

@@ -4,35 +4,24 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/peers"
-	"github.com/depbroker/depbroker/internal/store"
-	"github.com/depbroker/depbroker/internal/store/boltstore"
+	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 )
 
-func newBook(t *testing.T) *peers.Book {
-	t.Helper()
-	s, err := boltstore.Open(t.TempDir(), store.Limits{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.Close() })
-	book, err := peers.OpenBook(t.Context(), s)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return book
+func newBroker(t *testing.T) *core.Broker {
+	return brokertest.Open(t, core.Config{}, web.Options{}).Broker
 }
 
 func withSecret(t *testing.T, url string, secret func() (map[string][]byte, error)) *link {
 	return &link{target: target{peer: "eu", url: url + "/peers/us", secretName: "eu"}, Importer: &Importer{
-		Book: newBook(t), Log: slog.New(slog.DiscardHandler),
+		Broker: newBroker(t),
 		Secret: func(context.Context, string) (map[string][]byte, error) { return secret() },
 	}}
 }
@@ -78,12 +67,12 @@ func TestWhichSecretIsSent(t *testing.T) {
 }
 
 func TestOneReplicaHasTheTurn(t *testing.T) {
-	book, now := newBook(t), time.Now()
-	a, b := &turn{book: book, replica: "a"}, &turn{book: book, replica: "b"}
+	notes, now := newBroker(t).PeerNotes, time.Now()
+	a, b := &turn{notes: notes, replica: "a"}, &turn{notes: notes, replica: "b"}
 	want := func(replica *turn, after time.Duration, holds bool) {
 		t.Helper()
 		if now = now.Add(after); replica.hold(t.Context(), true, now) != holds {
-			t.Fatalf("%s does not say %v at %+v", replica.replica, holds, book.Turn())
+			t.Fatalf("%s does not say %v at %+v", replica.replica, holds, notes.Turn())
 		}
 	}
 	want(a, 0, false) // a claim is read back first

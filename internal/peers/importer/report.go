@@ -4,80 +4,78 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/query"
-	"github.com/depbroker/depbroker/internal/store"
 )
 
 const (
 	reportPeriod = time.Second
 	// repeatReport is for an exporter that has lost its store.
 	repeatReport = 5 * time.Minute
-	// A count reads the whole store, so the next one waits restFactor times as long as it took.
+	// The first count after a reload reads the whole store, so the next one waits
+	// restFactor times as long as it took.
 	restFactor = 20
 )
 
-// served is the last count of who is served from which peer. All links share it.
+// served is who is served from which peer. All links share it.
 type served struct {
-	mu       sync.Mutex
-	rules    *lifecycle.Rules
-	versions store.Versions
-	next     time.Time
-	bodies   map[string][]byte // by peer
+	mu sync.Mutex
+	query.Served
 }
 
 func (s *served) body(ctx context.Context, rules *lifecycle.Rules, peer string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	began := time.Now()
-	if began.Before(s.next) {
-		return s.bodies[peer], nil
-	}
-	versions, err := rules.Store.Versions(ctx)
-	if err != nil || rules == s.rules && versions.Store == s.versions.Store && maps.Equal(versions.Bases, s.versions.Bases) {
-		return s.bodies[peer], err
-	}
-	byPeer, err := query.Platform{Snapshot: rules.Snapshot, Store: rules.Store}.ServedFromPeers(ctx)
+	items, err := s.From(ctx, query.Platform{Snapshot: rules.Snapshot, Store: rules.Store}, peer)
 	if err != nil {
 		return nil, err
 	}
-	s.rules, s.versions, s.bodies = rules, versions, map[string][]byte{}
-	for _, p := range rules.Peers {
-		s.bodies[p.Name], _ = json.Marshal(peers.Dependents{Items: append([]peers.Dependent{}, byPeer[p.Name]...)}) // our own types always encode
-	}
-	s.next = time.Now().Add(restFactor * time.Since(began))
-	return s.bodies[peer], nil
+	return json.Marshal(peers.Dependents{Items: append([]peers.Dependent{}, items...)})
 }
 
 // keepReporting tells the peer of each change to its dependents, while it answers.
 func (l *link) keepReporting(ctx context.Context) {
+	changed := broadcast.NewSignal()
+	l.Current.Wake(ctx, changed)
+	l.Store.Feed().Wake(ctx, changed) // for the records, and for the note on the peer's last answer
+	changed.Raise()
+
 	var sent []byte
 	var sentAt time.Time
 	failed := false
-	for rest := reportPeriod; pause(ctx, rest); {
-		if contact := l.Book.Contact(l.peer); contact.Answered.IsZero() || contact.Reason != "" {
+	for rest := reportPeriod; pause(ctx, rest) && changed.Wait(ctx, repeatReport); {
+		if contact := l.PeerNotes.Contact(l.peer); contact.Answered.IsZero() || contact.Reason != "" {
 			continue
 		}
 		if l.hasFailed.Swap(false) { // the peer may have dropped the list meanwhile
 			sent = nil
 		}
+		began := time.Now()
 		body, err := l.served.body(ctx, l.Rules(), l.peer)
-		if err != nil || body == nil || bytes.Equal(body, sent) && time.Since(sentAt) < repeatReport {
-			continue // the broker logs an outage of the store
+		switch {
+		case err != nil: // the broker logs an outage of the store, and the feed tells of its end
+			continue
+		case !failed:
+			rest = max(reportPeriod, restFactor*time.Since(began))
 		}
-		err = l.report(ctx, body)
-		if err == nil {
-			sent, sentAt, rest = body, time.Now(), reportPeriod
-		} else if rest = min(2*rest, time.Minute); !failed && ctx.Err() == nil {
+		if bytes.Equal(body, sent) && time.Since(sentAt) < repeatReport {
+			continue
+		}
+		if err = l.report(ctx, body); err == nil {
+			sent, sentAt, failed = body, time.Now(), false
+			continue
+		}
+		if !failed && ctx.Err() == nil {
 			l.Log.WarnContext(ctx, "a peer has not taken the list of its dependents", "peer", l.peer, "error", err.Error())
 		}
-		failed = err != nil
+		sent, rest, failed = nil, min(2*rest, time.Minute), true
+		changed.Raise()
 	}
 }
 

@@ -1,11 +1,12 @@
 // Package backup writes and reads the copy of a store, in one format for every
 // kind of store.
 //
-// Format 2 is JSON, one value to a line: a header, a line for each store.Record,
+// Format 3 is JSON, one value to a line: a header, a line for each store.Record,
 // and last the SHA-256 of all the lines before. Shared credentials are in full
 // where their namespace first has them, and only a digest after that.
 //
-// Format 1 has no id or notes in its header, all of an instance on one line, all
+// Format 2 lacks the owners in its notes' names, and the apps in its bindings.
+// Format 1 also has no id or notes in its header, all of an instance on one line, all
 // credentials in full, and fewer fields in its records.
 package backup
 
@@ -28,7 +29,7 @@ import (
 
 const (
 	family = "depbroker-backup"
-	format = 2
+	format = 3
 	start  = `{"kind":"` + family + `"` // of every backup
 )
 
@@ -39,7 +40,7 @@ type header struct {
 	ID          string               `json:"id,omitempty"`
 	Seed        string               `json:"seed"`
 	Revocations map[string]time.Time `json:"revocations"`
-	Notes       store.Notes          `json:"notes,omitempty"`
+	Notes       store.RawNotes       `json:"notes,omitempty"`
 }
 
 type record struct {
@@ -142,6 +143,9 @@ func open(r io.Reader) (store.Dump, time.Time, error) {
 	}
 	if h.Format > format {
 		err = fmt.Errorf("the backup has format %d, and this build reads up to %d; run a newer depbroker", h.Format, format)
+	}
+	if h.Format < format {
+		h.Notes = store.UpgradeNotes(h.Notes)
 	}
 	records := func(yield func(store.Record, error) bool) {
 		for {

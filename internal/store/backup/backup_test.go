@@ -66,7 +66,7 @@ func TestRefusalNamesItsCause(t *testing.T) {
 		"<html>":             "not a depbroker backup",
 		whole[:len(whole)/2]: "ends before its checksum",
 		strings.Replace(whole, "rbac", "rbad", 1):             "checksum is wrong",
-		strings.Replace(whole, `"format":2`, `"format":3`, 1): "format 3, and this build reads up to 2",
+		strings.Replace(whole, `"format":3`, `"format":4`, 1): "format 4, and this build reads up to 3",
 	} {
 		if _, err := Verify(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("err = %v, want %q", err, want)

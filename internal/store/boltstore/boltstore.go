@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -54,11 +53,11 @@ type Store struct {
 	synced bool
 
 	// Counted on opening and kept in memory, which saves each commit a page write.
-	counts map[string]store.Count // by namespace; only writeLoop changes it
-	mu     sync.Mutex
-	total  store.Count
-	// Only this process writes, so the versions need not outlast it.
-	versions map[string]int64
+	counts  map[string]store.Count // by namespace; only writeLoop changes it
+	mu      sync.Mutex
+	total   store.Count
+	feed    store.Feed
+	telling sync.Mutex // held from a write of notes until the feed has told of it, to keep their order
 }
 
 // Open opens the store in dir, and first makes both if they are missing.
@@ -97,7 +96,6 @@ func open(path string) (*Store, error) {
 	closing := make(chan struct{})
 	s := &Store{
 		writes: make(chan *write, maxBatch), closing: closing, stop: sync.OnceFunc(func() { close(closing) }), stopped: make(chan struct{}),
-		versions: map[string]int64{},
 	}
 	s.db, s.path, s.reserve.path = db, path, filepath.Join(filepath.Dir(path), reserveName)
 	if s.opened, err = statOf(path); err == nil {
@@ -109,6 +107,12 @@ func open(path string) (*Store, error) {
 	}
 	if err == nil {
 		err = s.update(migrate)
+	}
+	if err == nil {
+		err = db.View(func(tx *bolt.Tx) error {
+			s.feed.StartOver(string(tx.Bucket(metaBucket).Get(idKey)), nil, nil) // it has no subscriber yet
+			return nil
+		})
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -141,17 +145,11 @@ func (s *Store) Count(context.Context) (store.Count, error) {
 	return s.total, nil
 }
 
-// Versions implements store.Store.
-func (s *Store) Versions(context.Context) (v store.Versions, err error) {
-	err = s.view(func(tx *bolt.Tx) error {
-		v.Store = string(tx.Bucket(metaBucket).Get(idKey))
-		return nil
-	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	v.Bases = maps.Clone(s.versions)
-	return v, err
-}
+// Feed implements store.Store.
+func (s *Store) Feed() *store.Feed { return &s.feed }
+
+// Sync implements store.Store. No other broker can have the file open, so there is nothing to fetch.
+func (s *Store) Sync(context.Context) error { return s.view(func(*bolt.Tx) error { return nil }) }
 
 // ClaimSeed implements store.Store.
 func (s *Store) ClaimSeed(_ context.Context, seed string) error {

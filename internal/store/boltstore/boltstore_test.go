@@ -112,12 +112,12 @@ func TestSecondBrokerIsRefused(t *testing.T) {
 func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
 	dir := t.TempDir()
 	s := mustOpen(t, dir)
-	must(t, s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("3")) }))
+	must(t, s.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("4")) }))
 	must(t, s.Close())
 	before, err := os.ReadFile(filepath.Join(dir, FileName))
 	must(t, err)
 
-	if _, err := Open(dir, storetest.Roomy); err == nil || !strings.Contains(err.Error(), "format 3") {
+	if _, err := Open(dir, storetest.Roomy); err == nil || !strings.Contains(err.Error(), "format 4") {
 		t.Errorf("got %v", err)
 	}
 	after, err := os.ReadFile(filepath.Join(dir, FileName))

@@ -20,7 +20,7 @@ func (s *Store) Export(ctx context.Context, use func(store.Dump) error) error {
 		if err != nil {
 			return err
 		}
-		notes, err := readNotes(tx)
+		notes, err := readNotes(tx, "")
 		if err != nil {
 			return err
 		}

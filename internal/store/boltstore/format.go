@@ -15,13 +15,13 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// Format 2 has these buckets:
+// Format 3 has these buckets:
 //
-//	meta     "format" → "2", "id" → the store's own, "seed" → the seed of ids, "key" → the key's fingerprint
+//	meta     "format" → "3", "id" → the store's own, "seed" → the seed of ids, "key" → the key's fingerprint
 //	records  base 0x00 instance 0xff          → store.Instance
 //	         base 0x00 instance 0xff binding  → store.Binding
 //	revocations  user → the cut-off, as a JSON time
-//	notes    name → one of store.Notes
+//	notes    name → one of store.RawNotes
 //	shared   store.SharedKey → store.Delivery
 //	uses     store.SharedKey → the number of uses; apart, so that counting rewrites no credentials
 //
@@ -29,8 +29,9 @@ import (
 // it. A record is the CRC-32C of its key and JSON, then the JSON: bbolt itself
 // has no checksum on data.
 //
-// Format 1 lacks the last three, the id and the key, and its records have fewer fields.
-const format = 2
+// Format 2 lacks the owners in its notes' names, and the apps in its bindings.
+// Format 1 also lacks the last three, the id and the key, and its records have fewer fields.
+const format = 3
 
 var (
 	metaBucket        = []byte("meta")
@@ -53,17 +54,31 @@ func writeFormat(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	if err := tx.Bucket(metaBucket).Put(idKey, []byte(rand.Text())); err != nil {
-		return err
+	meta := tx.Bucket(metaBucket)
+	if meta.Get(idKey) == nil {
+		if err := meta.Put(idKey, []byte(rand.Text())); err != nil {
+			return err
+		}
 	}
-	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
 }
 
 func migrate(tx *bolt.Tx) (effect, error) {
 	if string(tx.Bucket(metaBucket).Get(formatKey)) == strconv.Itoa(format) {
 		return unchanged, nil
 	}
-	return changed, writeFormat(tx)
+	if err := writeFormat(tx); err != nil {
+		return unchanged, err
+	}
+	old, err := readNotes(tx, "")
+	if err != nil {
+		return unchanged, err
+	}
+	notes := store.UpgradeNotes(old)
+	for name := range old {
+		notes[name] = nil
+	}
+	return changed, writeNotes(tx, notes)
 }
 
 func checkFormat(tx *bolt.Tx) error {

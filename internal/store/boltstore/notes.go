@@ -9,20 +9,20 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// ReadNotes implements store.Notebook. No other broker can have the file open.
-func (s *Store) ReadNotes(_ context.Context, after int64) (notes store.Notes, _ int64, err error) {
-	if after == 0 {
-		err = s.view(func(tx *bolt.Tx) error {
-			notes, err = readNotes(tx)
-			return err
-		})
-	}
-	return notes, 1, err
+// ReadNotes implements store.Store.
+func (s *Store) ReadNotes(_ context.Context, owner store.Owner) (notes store.RawNotes, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		notes, err = readNotes(tx, owner)
+		return err
+	})
+	return notes, err
 }
 
-// WriteNotes implements store.Notebook.
-func (s *Store) WriteNotes(_ context.Context, changes store.Notes) error {
-	return s.update(func(tx *bolt.Tx) (effect, error) {
+// WriteNotes implements store.Store.
+func (s *Store) WriteNotes(_ context.Context, changes store.RawNotes) error {
+	s.telling.Lock()
+	defer s.telling.Unlock()
+	err := s.update(func(tx *bolt.Tx) (effect, error) {
 		// A small note, such as a policy's, is worth the reserve of a full disk.
 		result, added := changed, 0
 		for name, note := range changes {
@@ -32,18 +32,26 @@ func (s *Store) WriteNotes(_ context.Context, changes store.Notes) error {
 		}
 		return result, writeNotes(tx, changes)
 	})
+	if err == nil {
+		s.feed.Tell(store.News{Notes: changes})
+	}
+	return err
 }
 
-func readNotes(tx *bolt.Tx) (store.Notes, error) {
-	notes := store.Notes{}
-	return notes, tx.Bucket(notesBucket).ForEach(func(name, value []byte) error {
+// readNotes gives every owner's for "".
+func readNotes(tx *bolt.Tx, owner store.Owner) (store.RawNotes, error) {
+	notes, cursor := store.RawNotes{}, tx.Bucket(notesBucket).Cursor()
+	for name, value := cursor.Seek([]byte(owner)); name != nil && bytes.HasPrefix(name, []byte(owner)); name, value = cursor.Next() {
 		text, err := verify(name, value)
+		if err != nil {
+			return nil, err
+		}
 		notes[string(name)] = bytes.Clone(text)
-		return err
-	})
+	}
+	return notes, nil
 }
 
-func writeNotes(tx *bolt.Tx, changes store.Notes) (err error) {
+func writeNotes(tx *bolt.Tx, changes store.RawNotes) (err error) {
 	for name, note := range changes {
 		if note == nil {
 			err = tx.Bucket(notesBucket).Delete([]byte(name))

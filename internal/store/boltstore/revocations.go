@@ -5,11 +5,13 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // Revoke implements store.Store.
 func (s *Store) Revoke(_ context.Context, user string, cutoff time.Time) error {
-	return s.update(func(tx *bolt.Tx) (effect, error) {
+	err := s.update(func(tx *bolt.Tx) (effect, error) {
 		revocations := tx.Bucket(revocationsBucket)
 		old, err := get[time.Time](revocations, []byte(user))
 		if err != nil || old != nil && old.After(cutoff) {
@@ -17,6 +19,10 @@ func (s *Store) Revoke(_ context.Context, user string, cutoff time.Time) error {
 		}
 		return changed, put(revocations, []byte(user), new(cutoff.UTC()))
 	})
+	if err == nil {
+		s.feed.Tell(store.News{Revocations: map[string]time.Time{user: cutoff}})
+	}
+	return err
 }
 
 // Revocations implements store.Store.

@@ -108,7 +108,10 @@ func (s *Store) commit(batch []*write) error {
 	})
 	// A commit whose last sync failed can be read all the same, and so counts.
 	if s.synced = err == nil; s.synced || !isFull(err) && s.lastCommit() == id {
-		s.count(added, bases)
+		s.count(added)
+		if bases != nil {
+			s.feed.Tell(store.News{Bases: bases})
+		}
 	}
 	return err
 }
@@ -118,12 +121,10 @@ func (s *Store) lastCommit() (id int) {
 	return id
 }
 
-func (s *Store) count(byNamespace map[string]store.Count, written []string) {
+func (s *Store) count(byNamespace map[string]store.Count) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, base := range written {
-		s.versions[base]++
-	}
+
 	for namespace, added := range byNamespace {
 		s.total = s.total.Plus(added)
 		if s.counts[namespace] = s.counts[namespace].Plus(added); s.counts[namespace].Instances == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // migrations[n] takes a database from format n to n+1. Never edit one that has
@@ -49,7 +51,29 @@ var migrations = []string{`
 				FROM depbroker_bindings WHERE base = i.base AND instance = i.id)) AS bytes
 		FROM depbroker_instances i GROUP BY 1) counted
 	WHERE u.namespace = counted.namespace;
+`, `
+	-- A replica of format 2 that is still running would drop the apps that a binding
+	-- records, and delete the notes that it doesn't know. The new names make it fail instead.
+	ALTER TABLE depbroker_instances RENAME value TO body;
+	ALTER TABLE depbroker_bindings RENAME value TO body;
+	ALTER TABLE depbroker_notes RENAME note TO body;
+
+	ALTER TABLE depbroker_revocations ADD version bigint NOT NULL DEFAULT 0;
+	ALTER TABLE depbroker_revocations ALTER version DROP DEFAULT; -- or the feed would miss an old replica's
+	CREATE TABLE depbroker_history (version bigint PRIMARY KEY, replaced timestamptz NOT NULL);
 `}
+
+// upgradeNotes is the part of the step to format 3 that both stores and the backup share.
+func upgradeNotes(ctx context.Context, tx pgx.Tx) error {
+	old, err := readNotes(ctx, tx, "")
+	if err == nil {
+		_, err = tx.Exec(ctx, `DELETE FROM depbroker_notes`)
+	}
+	if err != nil {
+		return err
+	}
+	return writeNotes(ctx, tx, store.UpgradeNotes(old))
+}
 
 // The first keys of our advisory locks, which set them apart from other programs'.
 const (
@@ -73,6 +97,11 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 		for _, migration := range migrations[format:] {
 			if _, err := tx.Exec(ctx, migration); err != nil {
+				return fmt.Errorf("migrating from format %d: %w", format, err)
+			}
+		}
+		if format == 1 || format == 2 {
+			if err := upgradeNotes(ctx, tx); err != nil {
 				return fmt.Errorf("migrating from format %d: %w", format, err)
 			}
 		}

@@ -8,39 +8,42 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// ReadNotes implements store.Notebook.
-func (s *Store) ReadNotes(ctx context.Context, after int64) (store.Notes, int64, error) {
-	return readNotes(ctx, s.pool, after)
+// ReadNotes implements store.Store.
+func (s *Store) ReadNotes(ctx context.Context, owner store.Owner) (store.RawNotes, error) {
+	return readNotes(ctx, s.pool, owner)
 }
 
-func readNotes(ctx context.Context, db querier, after int64) (store.Notes, int64, error) {
-	notes, latest := store.Notes{}, after
-	var name, note []byte
-	var version int64
-	rows, _ := db.Query(ctx, `SELECT name, note, version FROM depbroker_notes WHERE version > $1`, after) // rows holds the error
-	_, err := pgx.ForEachRow(rows, []any{&name, &note, &version}, func() error {
-		if latest = max(latest, version); note != nil || after > 0 {
-			notes[string(name)] = note
-		}
+// readNotes gives every owner's for "".
+func readNotes(ctx context.Context, db querier, owner store.Owner) (store.RawNotes, error) {
+	return queryNotes(ctx, db, `SELECT name, body FROM depbroker_notes WHERE body IS NOT NULL AND substring(name FOR length($1::bytea)) = $1`, []byte(owner))
+}
+
+func queryNotes(ctx context.Context, db querier, query string, args ...any) (store.RawNotes, error) {
+	notes := store.RawNotes{}
+	var name, body []byte
+	rows, _ := db.Query(ctx, query, args...) // rows holds the error
+	_, err := pgx.ForEachRow(rows, []any{&name, &body}, func() error {
+		notes[string(name)] = body
 		return nil
 	})
-	return notes, latest, err
+	return notes, err
 }
 
-// WriteNotes implements store.Notebook.
-func (s *Store) WriteNotes(ctx context.Context, changes store.Notes) error {
-	return s.write(ctx, func(tx pgx.Tx) error { return writeNotes(ctx, tx, changes) })
-}
-
-// writeNotes keeps a deleted note's row for a day, to tell the other replicas. The
-// lock on the counter makes versions commit in order, so a reader misses none.
-func writeNotes(ctx context.Context, tx pgx.Tx, changes store.Notes) error {
-	var batch pgx.Batch
-	batch.Queue(`UPDATE depbroker_meta SET notes_version = notes_version + 1`)
-	batch.Queue(`DELETE FROM depbroker_notes WHERE note IS NULL AND written < now() - interval '1 day'`)
-	for name, note := range changes {
-		batch.Queue(`INSERT INTO depbroker_notes SELECT $1, $2, notes_version, now() FROM depbroker_meta
-			ON CONFLICT (name) DO UPDATE SET note = excluded.note, version = excluded.version, written = excluded.written`, []byte(name), []byte(note))
+// WriteNotes implements store.Store.
+func (s *Store) WriteNotes(ctx context.Context, changes store.RawNotes) error {
+	if err := s.write(ctx, func(tx pgx.Tx) error { return writeNotes(ctx, tx, changes) }); err != nil {
+		return err
 	}
-	return tx.SendBatch(ctx, &batch).Close()
+	return s.Sync(ctx)
+}
+
+// writeNotes keeps a deleted note's row for longer than the history, to tell the other replicas.
+func writeNotes(ctx context.Context, tx pgx.Tx, changes store.RawNotes) error {
+	batch := nextVersion()
+	batch.Queue(`DELETE FROM depbroker_notes WHERE body IS NULL AND written < now() - interval '1 day'`)
+	for name, body := range changes {
+		batch.Queue(`INSERT INTO depbroker_notes SELECT $1, $2, notes_version, now() FROM depbroker_meta
+			ON CONFLICT (name) DO UPDATE SET body = excluded.body, version = excluded.version, written = excluded.written`, []byte(name), []byte(body))
+	}
+	return tx.SendBatch(ctx, batch).Close()
 }

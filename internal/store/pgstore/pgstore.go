@@ -5,10 +5,12 @@ package pgstore
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -28,6 +30,10 @@ type Store struct {
 	gate   store.Gate
 	limits store.Limits
 	queues queues
+
+	feed   store.Feed
+	polled poller
+	stop   func() // ends the polling, and waits for that
 }
 
 // Open connects, and brings the database's tables up to date.
@@ -43,15 +49,27 @@ func Open(ctx context.Context, url string, limits store.Limits) (*Store, error) 
 	s := &Store{pager: pager{pool}, pool: pool, limits: limits}
 	s.queues.byBase = map[string][]*write{}
 	s.gate.Width = max(1, int(config.MaxConns)/4)
-	if err := s.migrate(ctx); err != nil {
+	s.polled.lock = semaphore.NewWeighted(1)
+	if err = s.migrate(ctx); err == nil {
+		err = s.Sync(ctx)
+	}
+	if err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var polling sync.WaitGroup
+	polling.Go(func() { s.keepPolling(ctx) })
+	s.stop = func() {
+		cancel()
+		polling.Wait()
 	}
 	return s, nil
 }
 
 // Close implements store.Store.
 func (s *Store) Close() error {
+	s.stop()
 	s.pool.Close()
 	return nil
 }
@@ -116,24 +134,29 @@ func (s *Store) ClaimKey(ctx context.Context, fingerprint, old string) (stored s
 	return stored, err
 }
 
-const upsertRevocation = `INSERT INTO depbroker_revocations AS r VALUES ($1, $2)
-	ON CONFLICT (username) DO UPDATE SET cutoff = greatest(r.cutoff, $2)`
+const upsertRevocation = `INSERT INTO depbroker_revocations AS r SELECT $1, $2, notes_version FROM depbroker_meta
+	ON CONFLICT (username) DO UPDATE SET cutoff = greatest(r.cutoff, $2), version = excluded.version`
 
 // Revoke implements store.Store.
 func (s *Store) Revoke(ctx context.Context, user string, cutoff time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return s.write(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, upsertRevocation, user, cutoff)
-		return err
+	err := s.write(ctx, func(tx pgx.Tx) error {
+		batch := nextVersion()
+		batch.Queue(upsertRevocation, user, cutoff)
+		return tx.SendBatch(ctx, batch).Close()
 	})
+	if err != nil {
+		return err
+	}
+	return s.Sync(ctx)
 }
 
 // Revocations implements store.Store.
 func (s *Store) Revocations(ctx context.Context) (map[string]time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return readRevocations(ctx, s.pool)
+	return readRevocations(ctx, s.pool, -1)
 }
 
 // A querier is the pool, a connection or a transaction.
@@ -142,11 +165,12 @@ type querier interface {
 	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
 }
 
-func readRevocations(ctx context.Context, db querier) (map[string]time.Time, error) {
+// readRevocations gives those that were written after a version, or with -1 all.
+func readRevocations(ctx context.Context, db querier, after int64) (map[string]time.Time, error) {
 	cutoffs := map[string]time.Time{}
 	var user string
 	var cutoff time.Time
-	rows, _ := db.Query(ctx, `SELECT username, cutoff FROM depbroker_revocations`) // rows holds the error
+	rows, _ := db.Query(ctx, `SELECT username, cutoff FROM depbroker_revocations WHERE version > $1`, after) // rows holds the error
 	_, err := pgx.ForEachRow(rows, []any{&user, &cutoff}, func() error {
 		cutoffs[user] = cutoff
 		return nil

@@ -53,7 +53,7 @@ func TestOpening(t *testing.T) {
 		replicas.Wait()
 	})
 	for sql, want := range map[string]string{
-		"UPDATE depbroker_meta SET format = 3": "format 3",
+		"UPDATE depbroker_meta SET format = 4": "format 4",
 		"DELETE FROM depbroker_meta":           "damaged",
 		"DROP TABLE depbroker_meta":            "damaged",
 		"DROP TABLE depbroker_bindings":        "damaged",

@@ -14,8 +14,8 @@ import (
 
 // One statement, so that all its rows come from one snapshot. A row with a binding
 // comes once for each of the shared credentials that it uses.
-const selectState = `SELECT ''::bytea, value, NULL, NULL FROM depbroker_instances WHERE base = $1 AND id = $2
-	UNION ALL SELECT id, value, used, (SELECT delivery FROM depbroker_shared WHERE key = used)
+const selectState = `SELECT ''::bytea, body, NULL, NULL FROM depbroker_instances WHERE base = $1 AND id = $2
+	UNION ALL SELECT id, body, used, (SELECT delivery FROM depbroker_shared WHERE key = used)
 	FROM depbroker_bindings LEFT JOIN unnest(shared) used ON true WHERE base = $1 AND instance = $2 AND id IN ($3, $4)`
 
 func stateArgs(ref store.Ref) []any {
@@ -75,8 +75,8 @@ func (s *Store) Get(ctx context.Context, ref store.Ref) (state store.State, err 
 
 const (
 	lockInstance   = `SELECT pg_advisory_xact_lock($1, $2)`
-	upsertInstance = `INSERT INTO depbroker_instances VALUES ($1, $2, $3) ON CONFLICT (base, id) DO UPDATE SET value = $3`
-	upsertBinding  = `INSERT INTO depbroker_bindings VALUES ($1, $2, $3, $4, $5) ON CONFLICT (base, instance, id) DO UPDATE SET value = $4, shared = $5`
+	upsertInstance = `INSERT INTO depbroker_instances VALUES ($1, $2, $3) ON CONFLICT (base, id) DO UPDATE SET body = $3`
+	upsertBinding  = `INSERT INTO depbroker_bindings VALUES ($1, $2, $3, $4, $5) ON CONFLICT (base, instance, id) DO UPDATE SET body = $4, shared = $5`
 )
 
 // queueReads takes advisory locks, since a row that does not exist yet cannot be
@@ -143,7 +143,7 @@ func deleteBindings(ctx context.Context, db querier, key store.Key, t *store.Tal
 	var bytes int64
 	var shared []string
 	rows, _ := db.Query(ctx, `DELETE FROM depbroker_bindings WHERE base = $1 AND instance = $2
-		RETURNING octet_length(base) + octet_length(instance) + octet_length(id) + octet_length(value), shared`, key.Base, []byte(key.Instance))
+		RETURNING octet_length(base) + octet_length(instance) + octet_length(id) + octet_length(body), shared`, key.Base, []byte(key.Instance))
 	_, err := pgx.ForEachRow(rows, []any{&bytes, &shared}, func() error {
 		t.Added = t.Added.Plus(store.Count{Bindings: -1, Bytes: -bytes})
 		t.Use(shared, -1)

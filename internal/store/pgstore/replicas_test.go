@@ -5,6 +5,7 @@ package pgstore_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -151,27 +152,72 @@ func TestReplicaSeesAnothersNotes(t *testing.T) {
 	t.Parallel()
 	url := pgtest.Start(t).NewDatabase()
 	writer, reader := replica(t, url), replica(t, url)
-	var version int64
+	var mu sync.Mutex
+	got := store.RawNotes{}
+	reader.Feed().Subscribe(t.Context(), func(news store.News) {
+		mu.Lock()
+		defer mu.Unlock()
+		maps.Copy(got, news.Notes)
+	})
 	for _, step := range []struct {
 		name   string
-		writes []store.Notes
-		want   store.Notes
+		writes []store.RawNotes
+		want   store.RawNotes
 	}{
-		{"new notes", []store.Notes{{"a": []byte(`1`), "b": []byte(`2`)}}, store.Notes{"a": []byte(`1`), "b": []byte(`2`)}},
-		{"no change", nil, store.Notes{}},
-		{"the last of two changes", []store.Notes{{"b": []byte(`3`)}, {"b": []byte(`4`)}}, store.Notes{"b": []byte(`4`)}},
-		{"a deletion, after a later write", []store.Notes{{"a": nil}, {"c": []byte(`5`)}}, store.Notes{"a": nil, "c": []byte(`5`)}},
-		{"a deleted note that is back", []store.Notes{{"a": []byte(`6`)}}, store.Notes{"a": []byte(`6`)}},
+		{"new notes", []store.RawNotes{{"a": []byte(`1`), "b": []byte(`2`)}}, store.RawNotes{"a": []byte(`1`), "b": []byte(`2`)}},
+		{"no change", nil, store.RawNotes{}},
+		{"the last of two changes", []store.RawNotes{{"b": []byte(`3`)}, {"b": []byte(`4`)}}, store.RawNotes{"b": []byte(`4`)}},
+		{"a deletion, after a later write", []store.RawNotes{{"a": nil}, {"c": []byte(`5`)}}, store.RawNotes{"a": nil, "c": []byte(`5`)}},
+		{"a deleted note that is back", []store.RawNotes{{"a": []byte(`6`)}}, store.RawNotes{"a": []byte(`6`)}},
 	} {
 		for _, changes := range step.writes {
 			if err := writer.WriteNotes(t.Context(), changes); err != nil {
 				t.Fatal(err)
 			}
 		}
-		got, next, err := reader.ReadNotes(t.Context(), version)
+		err := reader.Sync(t.Context())
+		mu.Lock()
 		if diff := cmp.Diff(step.want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", step.name, err, diff)
 		}
-		version = next
+		clear(got)
+		mu.Unlock()
 	}
+}
+
+func TestReplicaStartsOverWhenTheDatabaseGoesBackInTime(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	url := server.NewDatabase()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	writer, reader := replica(t, url), replica(t, url)
+	notes, err := store.OpenNotes[int](t.Context(), reader, store.Peers)
+	must(err)
+	write := func(name string, value int) {
+		must(writer.WriteNotes(t.Context(), store.RawNotes{"peers/" + name: fmt.Append(nil, value)}))
+	}
+	want := func(wanted map[string]int) {
+		t.Helper()
+		if must(reader.Sync(t.Context())); !maps.Equal(notes.All(), wanted) {
+			t.Errorf("the replica has %v, want %v", notes.All(), wanted)
+		}
+	}
+	write("kept", 1)
+	goBack := server.Checkpoint(url)
+	for i := range 5 {
+		write("kept", 2)
+		write("lost", i)
+	}
+	want(map[string]int{"kept": 2, "lost": 4})
+
+	goBack()
+	write("later", 1)
+	want(map[string]int{"kept": 1, "later": 1})
+	write("later", 2)
+	want(map[string]int{"kept": 1, "later": 2})
 }

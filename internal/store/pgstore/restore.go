@@ -93,10 +93,10 @@ func (c *copier) add(r store.Record) error {
 }
 
 func (c *copier) flush(ctx context.Context, tx pgx.Tx) error {
-	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"depbroker_instances"}, []string{"base", "id", "value"}, pgx.CopyFromRows(c.instances)); err != nil {
+	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"depbroker_instances"}, []string{"base", "id", "body"}, pgx.CopyFromRows(c.instances)); err != nil {
 		return err
 	}
-	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"depbroker_bindings"}, []string{"base", "instance", "id", "value", "shared"}, pgx.CopyFromRows(c.bindings)); err != nil {
+	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"depbroker_bindings"}, []string{"base", "instance", "id", "body", "shared"}, pgx.CopyFromRows(c.bindings)); err != nil {
 		return err
 	}
 	var batch pgx.Batch

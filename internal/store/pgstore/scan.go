@@ -18,16 +18,16 @@ type pager struct{ db querier }
 // ordering by their place lets the server stop at the limit.
 const (
 	selectAll = `WITH records AS (
-		(SELECT base, id AS instance, ''::bytea AS id, value, NULL::text[] AS shared FROM depbroker_instances
+		(SELECT base, id AS instance, ''::bytea AS id, body, NULL::text[] AS shared FROM depbroker_instances
 			WHERE (base, id) >= ($1, $2) ORDER BY 1, 2 LIMIT $4)
-		UNION ALL (SELECT base, instance, id, value, shared FROM depbroker_bindings
+		UNION ALL (SELECT base, instance, id, body, shared FROM depbroker_bindings
 			WHERE (base, instance, id) >= ($1, $2, $3) ORDER BY 1, 2, 3 LIMIT $4)
 		ORDER BY 1, 2, 3 LIMIT $4`
 	selectSome = `WITH records AS (
 		SELECT r.* FROM unnest($6::text[], $7::bytea[]) WITH ORDINALITY k (base, instance, n), LATERAL (
-			SELECT base, id AS instance, ''::bytea AS id, value, NULL::text[] AS shared FROM depbroker_instances
+			SELECT base, id AS instance, ''::bytea AS id, body, NULL::text[] AS shared FROM depbroker_instances
 				WHERE base = k.base AND id = k.instance
-			UNION ALL (SELECT base, instance, id, value, shared FROM depbroker_bindings
+			UNION ALL (SELECT base, instance, id, body, shared FROM depbroker_bindings
 				WHERE base = k.base AND instance = k.instance AND id >= CASE WHEN k.base = $1 AND k.instance = $2 THEN $3::bytea ELSE '' END
 				ORDER BY id LIMIT $4)) r
 		ORDER BY k.n, r.id LIMIT $4`
@@ -38,13 +38,13 @@ const (
 // have no value.
 const asPage = `
 	), page AS (
-		SELECT base, instance, id, NULL AS key, value FROM records
+		SELECT base, instance, id, NULL AS key, body FROM records
 		UNION ALL (SELECT DISTINCT ON (used) base, instance, id, used, (SELECT delivery FROM depbroker_shared WHERE key = used)
 			FROM records, unnest(shared) used ORDER BY used, 1, 2, 3)
 	), sized AS (
-		SELECT *, CASE WHEN (base, instance, id) >= ($1, $2, $3) THEN octet_length(value) ELSE 0 END AS size FROM page)
+		SELECT *, CASE WHEN (base, instance, id) >= ($1, $2, $3) THEN octet_length(body) ELSE 0 END AS size FROM page)
 	SELECT base, instance, id, key,
-		CASE WHEN sum(size) OVER (ORDER BY base, instance, id) - sum(size) OVER (PARTITION BY base, instance, id) < $5 THEN value END
+		CASE WHEN sum(size) OVER (ORDER BY base, instance, id) - sum(size) OVER (PARTITION BY base, instance, id) < $5 THEN body END
 	FROM sized ORDER BY base, instance, id, key NULLS LAST`
 
 // Page implements store.Pager.
@@ -125,10 +125,10 @@ func (s *Store) Export(ctx context.Context, use func(store.Dump) error) error {
 		if err := tx.QueryRow(ctx, `SELECT id, coalesce(seed, '') FROM depbroker_meta`).Scan(&dump.ID, &dump.Seed); err != nil {
 			return err
 		}
-		if dump.Revocations, err = readRevocations(ctx, tx); err != nil {
+		if dump.Revocations, err = readRevocations(ctx, tx, -1); err != nil {
 			return err
 		}
-		if dump.Notes, _, err = readNotes(ctx, tx, 0); err != nil {
+		if dump.Notes, err = readNotes(ctx, tx, ""); err != nil {
 			return err
 		}
 		return use(dump)

@@ -3,7 +3,6 @@ package pgstore
 import (
 	"context"
 	"encoding/json"
-	"math/rand/v2"
 
 	"github.com/jackc/pgx/v5"
 
@@ -15,11 +14,7 @@ const upsertUsage = `INSERT INTO depbroker_usage AS u (namespace, instances, bin
 		writes = u.writes + $5, shared_writes = u.shared_writes + $6
 	RETURNING instances, bindings, bytes`
 
-// A step is what a commit adds to a version. It is random, so that a database that has
-// gone back in time does not come to the same version with other records.
-func step() int64 { return 1 + rand.Int64N(1<<20) }
-
-// steps are kept by namespace, also those made on /, which would otherwise all wait
+// steps are what a commit adds to the versions. They are kept by namespace, also those made on /, which would otherwise all wait
 // for one row.
 type steps struct{ own, shared int64 }
 
@@ -28,23 +23,6 @@ func stepUnder(base string) steps {
 		return steps{shared: step()}
 	}
 	return steps{own: step()}
-}
-
-// Versions implements store.Store.
-func (s *Store) Versions(ctx context.Context) (store.Versions, error) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	v := store.Versions{Bases: map[string]int64{}}
-	var base string
-	var version int64
-	rows, _ := s.pool.Query(ctx, `SELECT id, base, version FROM depbroker_meta, (
-		SELECT namespace AS base, writes AS version FROM depbroker_usage WHERE writes > 0
-		UNION ALL SELECT '', coalesce(sum(shared_writes), 0)::bigint FROM depbroker_usage) bases`) // rows holds the error
-	_, err := pgx.ForEachRow(rows, []any{&v.Store, &base, &version}, func() error {
-		v.Bases[base] = version
-		return nil
-	})
-	return v, err
 }
 
 // queueUsage adds to a namespace's usage, and then fills total. Its row lock makes the

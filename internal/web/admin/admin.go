@@ -1,5 +1,5 @@
 // Package admin serves the admin API, under /admin/v1, as openapi.yaml describes
-// it. Package broker checks that the caller is the admin, and package query works
+// it. Package web checks that the caller is the admin, and package query works
 // out the answers.
 package admin
 
@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/gorilla/mux"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -21,6 +20,7 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 //go:embed openapi.yaml
@@ -83,12 +83,12 @@ func ofApp[T any](a api, ask func(query.Platform, context.Context, string, query
 		if err != nil {
 			return nil, err
 		}
-		app, err := url.PathUnescape(mux.Vars(r)["app"])
+		app, err := url.PathUnescape(r.PathValue("app"))
 		if err != nil || !names.IsLabel(app) {
-			return nil, fail(http.StatusBadRequest, "%.255q is not an app's name; %s", app, names.LabelRule)
+			return nil, respond.Fail(http.StatusBadRequest, "%.255q is not an app's name; %s", app, names.LabelRule)
 		}
 		if app == catalog.BundleName {
-			return nil, fail(http.StatusBadRequest, "%s is not an app; a bundle is among the dependents of each app that it holds", app)
+			return nil, respond.Fail(http.StatusBadRequest, "%s is not an app; a bundle is among the dependents of each app that it holds", app)
 		}
 		p := a.platform()
 		if paging.Token == "" {
@@ -98,7 +98,7 @@ func ofApp[T any](a api, ask func(query.Platform, context.Context, string, query
 		}
 		answer, err := ask(p, r.Context(), app, paging)
 		if errors.Is(err, query.ErrNotMoving) {
-			return nil, fail(http.StatusNotFound, "%v", err)
+			return nil, respond.Fail(http.StatusNotFound, "%v", err)
 		}
 		return answer, err
 	}
@@ -117,21 +117,21 @@ func checkKnown(ctx context.Context, p query.Platform, app string) error {
 	for _, o := range p.Catalog.Offerings() {
 		known = append(known, o.Name)
 	}
-	return fail(http.StatusNotFound, "no manifest declares the app %q, and nothing depends on it%s", app, names.Hint(app, known))
+	return respond.Fail(http.StatusNotFound, "no manifest declares the app %q, and nothing depends on it%s", app, names.Hint(app, known))
 }
 
 func (a api) isolation(r *http.Request) (any, error) {
 	p := a.platform()
-	app, err := query.FindApp(p.Catalog, r.URL.Query().Get("namespace"), lifecycle.Clip(mux.Vars(r)["app"], lifecycle.MaxIDBytes))
+	app, err := query.FindApp(p.Catalog, r.URL.Query().Get("namespace"), lifecycle.Clip(r.PathValue("app"), lifecycle.MaxIDBytes))
 	if err != nil {
-		return nil, fail(http.StatusNotFound, "%v", err)
+		return nil, respond.Fail(http.StatusNotFound, "%v", err)
 	}
 	if app.Remote != nil {
-		return nil, fail(http.StatusNotFound, "%s runs in another cluster; ask that cluster's broker", app.Name)
+		return nil, respond.Fail(http.StatusNotFound, "%s runs in another cluster; ask that cluster's broker", app.Name)
 	}
 	answer, err := p.Isolation(r.Context(), app)
 	if errors.Is(err, query.ErrUnknownGrants) {
-		return nil, fail(http.StatusServiceUnavailable, "%v", err)
+		return nil, respond.Fail(http.StatusServiceUnavailable, "%v", err)
 	}
 	return answer, err
 }
@@ -153,7 +153,7 @@ func (a api) addRevocation(r *http.Request) (any, error) {
 	}
 	_, isPeer := auth.PeerOf(body.User)
 	if !isPeer && body.User != auth.Admin && body.User != auth.Viewer && body.User != auth.Cluster && !names.IsLabel(body.User) {
-		return nil, fail(http.StatusBadRequest, "user must be %s, %s, %s, %s or a namespace's name; %s", auth.Admin, auth.Viewer, auth.Cluster, auth.Peer("NAME"), names.LabelRule)
+		return nil, respond.Fail(http.StatusBadRequest, "user must be %s, %s, %s, %s or a namespace's name; %s", auth.Admin, auth.Viewer, auth.Cluster, auth.Peer("NAME"), names.LabelRule)
 	}
 	cutoff, err := a.revoke(r.Context(), body.User)
 	return query.Revocation{User: body.User, Cutoff: cutoff}, err
@@ -162,11 +162,11 @@ func (a api) addRevocation(r *http.Request) (any, error) {
 // readJSON insists on the content type, which another site's form cannot send.
 func readJSON(r *http.Request, body any) error {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return fail(http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json")
+		return respond.Fail(http.StatusUnsupportedMediaType, "send the body with Content-Type: application/json")
 	}
 	text, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
 	if len(text) > maxBodyBytes {
-		return fail(http.StatusRequestEntityTooLarge, "the body is over %d bytes", maxBodyBytes)
+		return respond.Fail(http.StatusRequestEntityTooLarge, "the body is over %d bytes", maxBodyBytes)
 	}
 	var faults []error
 	if err == nil {
@@ -176,7 +176,7 @@ func readJSON(r *http.Request, body any) error {
 		err = faults[0]
 	}
 	if err != nil {
-		return fail(http.StatusBadRequest, "cannot read the body: %v", err)
+		return respond.Fail(http.StatusBadRequest, "cannot read the body: %v", err)
 	}
 	return nil
 }

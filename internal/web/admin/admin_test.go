@@ -62,7 +62,7 @@ func TestPeersAreAsDescribed(t *testing.T) {
 	records, err := boltstore.Open(t.TempDir(), storetest.Roomy)
 	must(err)
 	defer records.Close()
-	book, err := peers.OpenBook(t.Context(), records)
+	book, err := peers.OpenNotes(t.Context(), records)
 	must(err)
 	rbac := catalog.App{Name: "rbac", Namespace: "a", Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{Port: 80}}}, Routing: &catalog.Routing{Hostname: "rbac.example.com"}, Isolate: true}
 	apps, err := catalog.New(catalog.Config{Apps: []catalog.App{rbac}})
@@ -72,7 +72,7 @@ func TestPeersAreAsDescribed(t *testing.T) {
 	must(book.SaveContact(t.Context(), "eu", contact, &peers.Offer{ETag: "1", Apps: map[string]string{"vault": "{}"}}))
 	must(book.SaveReport(t.Context(), "eu", []peers.Dependent{{App: "rbac", Namespace: "shop", Holds: "none"}}))
 	handler := New(func() query.Platform {
-		return query.Platform{Snapshot: &lifecycle.Snapshot{Catalog: apps, Peers: set}, Store: records, Book: book}
+		return query.Platform{Snapshot: &lifecycle.Snapshot{Catalog: apps, Peers: set}, Store: records, PeerNotes: book}
 	}, nil)
 
 	for path, want := range map[string]string{

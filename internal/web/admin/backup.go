@@ -6,6 +6,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/backup"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 // stallTimeout takes the place of the server's limit on a whole reply. A backup
@@ -25,7 +26,7 @@ func (a api) backup(w http.ResponseWriter, r *http.Request) {
 		// The 200 is already sent. An expired deadline breaks the connection, so the
 		// client sees the failure; the error reply only reaches the log.
 		out.allow(-time.Second)
-		fail(http.StatusServiceUnavailable, "the backup was cut short: %v", err).ServeHTTP(w, r)
+		respond.Fail(http.StatusServiceUnavailable, "the backup was cut short: %v", err).ServeHTTP(w, r)
 	default:
 		unavailable(w, r, err)
 	}

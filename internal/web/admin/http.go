@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/gorilla/mux"
 
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const (
@@ -24,31 +21,19 @@ const (
 )
 
 // routes holds the handlers of each path under the prefix.
-type routes map[string]methods
-
-type methods map[string]http.Handler
-
-func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if handler, found := m[r.Method]; found {
-		handler.ServeHTTP(w, r)
-		return
-	}
-	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
-	w.Header().Set("Allow", allowed)
-	fail(http.StatusMethodNotAllowed, "this path takes only %s", allowed).ServeHTTP(w, r)
-}
+type routes map[string]respond.Methods
 
 func newRouter(all routes) http.Handler {
-	router := mux.NewRouter().SkipClean(true)
+	router := http.NewServeMux()
 	for path, handler := range all {
 		router.Handle(prefix+path, handler)
 	}
-	router.NotFoundHandler = fail(http.StatusNotFound, "no such path; %s/openapi.yaml lists them", prefix)
+	router.Handle("/", respond.Fail(http.StatusNotFound, "no such path; %s/openapi.yaml lists them", prefix))
 
 	// A browser that has signed in to the console sends its password with any
 	// site's request.
 	origins := http.NewCrossOriginProtection()
-	origins.SetDenyHandler(fail(http.StatusForbidden, "a page of another origin may change nothing here"))
+	origins.SetDenyHandler(respond.Fail(http.StatusForbidden, "a page of another origin may change nothing here"))
 	guarded := origins.Handler(router)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
@@ -62,45 +47,29 @@ type operation func(*http.Request) (any, error)
 
 func (o operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer, err := o(r)
-	switch refusal, refused := errors.AsType[*failure](err); {
+	switch refusal, refused := errors.AsType[*respond.Failure](err); {
 	case err == nil:
-		writeJSON(w, http.StatusOK, answer)
+		writeAnswer(w, answer)
 	case refused:
 		refusal.ServeHTTP(w, r)
 	case errors.Is(err, query.ErrToken):
-		fail(http.StatusBadRequest, "page_token: %v", err).ServeHTTP(w, r)
+		respond.Fail(http.StatusBadRequest, "page_token: %v", err).ServeHTTP(w, r)
 	default:
 		unavailable(w, r, err)
 	}
 }
 
 func unavailable(w http.ResponseWriter, r *http.Request, err error) {
-	w.Header().Set("Retry-After", "5")
-	fail(http.StatusServiceUnavailable, "the broker's store is unavailable: %v", err).ServeHTTP(w, r)
+	respond.Fail(http.StatusServiceUnavailable, "the broker's store is unavailable: %v", err).ServeHTTP(w, r)
 }
 
-// A failure is an error with the HTTP status to answer it with.
-type failure struct {
-	status      int
-	Description string `json:"description"`
-}
-
-func fail(status int, format string, args ...any) *failure {
-	return &failure{status, fmt.Sprintf(format, args...)}
-}
-
-func (f *failure) Error() string { return f.Description }
-
-func (f *failure) ServeHTTP(w http.ResponseWriter, _ *http.Request) { writeJSON(w, f.status, f) }
-
-func writeJSON(w http.ResponseWriter, status int, body any) {
+func writeAnswer(w http.ResponseWriter, answer any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	if g, isGraph := body.(query.Graph); isGraph {
+	if g, isGraph := answer.(query.Graph); isGraph {
 		writeGraph(w, g)
 		return
 	}
-	_ = json.NewEncoder(w).Encode(body) // the client has gone
+	_ = json.NewEncoder(w).Encode(answer) // the client has gone
 }
 
 // writeGraph encodes in pieces. A graph has no pages, and its JSON can have many MiB.
@@ -126,16 +95,16 @@ func pagingOf(r *http.Request) (query.Paging, error) {
 	given, err := url.ParseQuery(r.URL.RawQuery)
 	paging := query.Paging{Token: given.Get("page_token"), Limit: defaultLimit}
 	if err != nil {
-		return paging, fail(http.StatusBadRequest, "cannot read the query: %v", err)
+		return paging, respond.Fail(http.StatusBadRequest, "cannot read the query: %v", err)
 	}
 	for name, values := range given {
 		if name != "limit" && name != "page_token" || len(values) > 1 {
-			return paging, fail(http.StatusBadRequest, "the parameter %.64q is unknown or repeated; a list takes limit and page_token", name)
+			return paging, respond.Fail(http.StatusBadRequest, "the parameter %.64q is unknown or repeated; a list takes limit and page_token", name)
 		}
 	}
 	if given.Has("limit") {
 		if paging.Limit, err = strconv.Atoi(given.Get("limit")); err != nil || paging.Limit < 1 || paging.Limit > maxLimit {
-			return paging, fail(http.StatusBadRequest, "limit must be a number from 1 to %d", maxLimit)
+			return paging, respond.Fail(http.StatusBadRequest, "limit must be a number from 1 to %d", maxLimit)
 		}
 	}
 	return paging, nil

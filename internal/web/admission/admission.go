@@ -14,7 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const (
@@ -40,24 +40,20 @@ func New(dependencies bool) *Webhook {
 // ServeHTTP answers an AdmissionReview. On any other status than 200, the API
 // server admits the object, which the broker then judges as it loads it.
 func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost {
-		w.Header().Set("Allow", http.MethodPost)
-		fail(w, http.StatusMethodNotAllowed, "this path takes only POST")
-		return
-	}
+
 	// Reading and writing don't count towards maxReviews, because a client can draw them out.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
-		fail(w, http.StatusBadRequest, errNoReview.Error())
+		respond.Fail(http.StatusBadRequest, "%v", errNoReview).ServeHTTP(w, r)
 		return
 	}
 	response, err := h.review(r.Context(), body)
 	if err != nil {
-		fail(w, http.StatusBadRequest, err.Error())
+		respond.Fail(http.StatusBadRequest, "%v", err).ServeHTTP(w, r)
 		return
 	}
 	kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
-	reply(w, http.StatusOK, admissionv1.AdmissionReview{TypeMeta: kind, Response: response})
+	respond.JSON(w, http.StatusOK, admissionv1.AdmissionReview{TypeMeta: kind, Response: response})
 }
 
 var errNoReview = fmt.Errorf("the body must be an AdmissionReview with a request, of at most %d MiB", maxBodyBytes>>20)
@@ -82,14 +78,4 @@ func (h *Webhook) review(ctx context.Context, body []byte) (*admissionv1.Admissi
 		response.Result = &metav1.Status{Code: http.StatusBadRequest, Reason: metav1.StatusReasonBadRequest, Message: strings.Join(lines(found.Errors), "\n")}
 	}
 	return response, nil
-}
-
-func fail(w http.ResponseWriter, status int, description string) {
-	reply(w, status, osb.Error{Description: description})
-}
-
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client has gone
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 // maxCopies bounds an app's page where every developer has a copy of it.
@@ -53,7 +54,7 @@ func loadApp(r request) (any, error) {
 	case i < 0 && away != nil:
 		return nil, away
 	case i < 0:
-		return nil, fail(http.StatusNotFound, "No manifest declares an app %.100q, and nothing depends on one.", r.name)
+		return nil, respond.Fail(http.StatusNotFound, "No manifest declares an app %.100q, and nothing depends on one.", r.name)
 	}
 	a := all[i]
 	page := appPage{app: a, Namespace: r.lower("namespace"), Away: away}

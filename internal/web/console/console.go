@@ -1,5 +1,5 @@
 // Package console serves the operator's read-only pages, under /console/.
-// Package broker lets only the admin and the viewer reach them.
+// Package web lets only the admin and the viewer reach them.
 //
 // A page is a function from the platform to a value, and a template of the same
 // name. There is no script, so the Content-Security-Policy can forbid all.
@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"embed"
 	"errors"
-	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -17,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const (
@@ -64,18 +64,6 @@ type frame struct {
 	Body     template.HTML
 }
 
-// A failure is an error that the visitor can act on.
-type failure struct {
-	Status  int
-	Message string
-}
-
-func (f *failure) Error() string { return f.Message }
-
-func fail(status int, format string, args ...any) error {
-	return &failure{status, fmt.Sprintf(format, args...)}
-}
-
 // templates are parsed on first use, since most commands serve no page.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/*.html"))
@@ -101,17 +89,18 @@ func guard(header http.Header) {
 
 // Refuse writes the page for a visitor who is not let in. It loads nothing, since
 // that would be refused too. Backquotes in the message mark commands.
-func Refuse(w http.ResponseWriter, status int, message string) {
+func Refuse(w http.ResponseWriter, f *respond.Failure) {
 	guard(w.Header())
+	f.Begin(w)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
-	_ = templates().ExecuteTemplate(w, "refused.html", failure{status, message}) // the visitor has left
+	w.WriteHeader(f.Status)
+	_ = templates().ExecuteTemplate(w, "refused.html", f) // the visitor has left
 }
 
 func serve(w http.ResponseWriter, in request) (err error) {
 	if in.Method != http.MethodGet && in.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
-		return fail(http.StatusMethodNotAllowed, "The console is read-only.")
+		return respond.Fail(http.StatusMethodNotAllowed, "The console is read-only.")
 	}
 	path := strings.TrimPrefix(in.URL.Path, root)
 	if path == "/console.css" || path == "/icon.svg" {
@@ -124,7 +113,7 @@ func serve(w http.ResponseWriter, in request) (err error) {
 	}
 	page, found := routes[path]
 	if !found || err != nil {
-		return fail(http.StatusNotFound, "The console has no such page.")
+		return respond.Fail(http.StatusNotFound, "The console has no such page.")
 	}
 	data, err := page.load(in)
 	if err != nil {
@@ -137,17 +126,17 @@ func serve(w http.ResponseWriter, in request) (err error) {
 }
 
 func serveError(w http.ResponseWriter, in request, err error) {
-	f, known := errors.AsType[*failure](err)
+	f, known := errors.AsType[*respond.Failure](err)
 	switch {
 	case errors.Is(err, query.ErrToken):
-		f = &failure{http.StatusBadRequest, "This link is to no page of the list. Open the list again from its start."}
+		f = respond.Fail(http.StatusBadRequest, "This link is to no page of the list. Open the list again from its start.")
 	case !known:
-		w.Header().Set("Retry-After", "5")
-		f = &failure{http.StatusServiceUnavailable, fmt.Sprintf("This page needs the store, which did not answer: %v. Try again in a moment.", err)}
+		f = respond.Fail(http.StatusServiceUnavailable, "This page needs the store, which did not answer: %v. Try again in a moment.", err)
 	}
 	in.name = ""
+	f.Begin(w)
 	if err := render(w, in, f.Status, route{template: "failure.html", section: http.StatusText(f.Status)}, f); err != nil {
-		http.Error(w, f.Message, f.Status)
+		http.Error(w, f.Error(), f.Status)
 	}
 }
 

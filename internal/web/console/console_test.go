@@ -109,7 +109,7 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 		{full, "/apps/rbac", 200, "api http://rbac.eu:80 no TLS required", ""},
 		{full, "/apps/rb%61c", 200, "Private copy in dev", ""},
 		{full, "/apps/rbac?namespace=lab", 200, "/healthz this path alone", "Private copy in dev"},
-		{full, "/apps/audit", 200, "checkout gone shop api remote missing there is no app audit", ""},
+		{full, "/apps/audit", 200, "checkout gone shop api local missing there is no app audit", ""},
 		{full, "/catalog?namespace=lab&show=hidden", 200, "api hidden the blacklist entry", "checkout"},
 		{full, "/catalog?namespace=dev&show=visible&q=rbac", 200, "rbac in dev api visible", "gateway"},
 		{full, "/catalog?namespace=locked", 200, "This catalog is unavailable", ""},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 func loadMoves(r request) (any, error) {
@@ -23,7 +24,7 @@ type movePage struct {
 func loadMove(r request) (any, error) {
 	detail, err := r.Move(r.Context(), r.name, r.paging("from"))
 	if errors.Is(err, query.ErrNotMoving) {
-		return nil, fail(http.StatusNotFound, "%.100s is %v.", r.name, query.ErrNotMoving)
+		return nil, respond.Fail(http.StatusNotFound, "%.100s is %v.", r.name, query.ErrNotMoving)
 	}
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const pageSize = 50
@@ -26,7 +27,7 @@ func paged[T any](r request, all []T) (table[T], error) {
 	if text := r.param("page"); text != "" {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < 1 {
-			return table[T]{}, fail(http.StatusBadRequest, "The page must be a number from 1 up, not %.40q.", text)
+			return table[T]{}, respond.Fail(http.StatusBadRequest, "The page must be a number from 1 up, not %.40q.", text)
 		}
 		page = min(n, last)
 	}

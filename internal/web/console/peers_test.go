@@ -26,11 +26,11 @@ func peered(t *testing.T) query.Platform {
 		},
 	})
 	var err error
-	p.Book, err = peers.OpenBook(t.Context(), p.Store)
+	p.PeerNotes, err = peers.OpenNotes(t.Context(), p.Store)
 	must(t, err)
 	then := time.Now().Add(-50 * time.Hour)
-	must(t, p.Book.SaveContact(t.Context(), "eu-west", peers.Contact{Answered: then, Failing: then, Reason: "Refused", Error: markup}, nil))
-	must(t, p.Book.SaveReport(t.Context(), "us-east", []peers.Dependent{{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote"}}))
+	must(t, p.PeerNotes.SaveContact(t.Context(), "eu-west", peers.Contact{Answered: then, Failing: then, Reason: "Refused", Error: markup}, nil))
+	must(t, p.PeerNotes.SaveReport(t.Context(), "us-east", []peers.Dependent{{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote"}}))
 	return p
 }
 

@@ -1,12 +1,14 @@
 package console
 
 import (
+	"time"
+
 	"github.com/depbroker/depbroker/catalog"
-	"github.com/depbroker/depbroker/internal/query"
 )
 
 type reloadPage struct {
-	query.Load
+	Time                       time.Time
+	Revision                   string
 	Errors, HeldBack, Warnings int
 	Table                      table[finding]
 }
@@ -25,7 +27,7 @@ func loadReload(r request) (any, error) {
 		}
 		return len(problems)
 	}
-	page := reloadPage{Load: r.Load, Errors: add("error", r.Problems), HeldBack: add("held back", r.Findings.HeldBack), Warnings: add("warning", r.Findings.Warnings)}
+	page := reloadPage{Time: r.Loaded, Revision: r.Revision, Errors: add("error", r.Problems), HeldBack: add("held back", r.Withheld), Warnings: add("warning", r.Warnings)}
 	var err error
 	page.Table, err = paged(r, all)
 	return page, err

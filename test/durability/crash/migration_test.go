@@ -16,7 +16,7 @@ import (
 // pages, and after. TestUpgradeFromTheRelease does the same for PostgreSQL.
 func TestAKillDuringTheMigrationLosesNothing(t *testing.T) {
 	t.Parallel()
-	strace, released := need.Program(t, "strace"), harness.ReleasedBinary(t)
+	strace, released := need.Program(t, "strace"), harness.ReleasedBinary(t, harness.FirstRelease)
 	for _, call := range []string{"pwrite64", "fdatasync"} {
 		t.Run(call, func(t *testing.T) {
 			w := harness.New(t)

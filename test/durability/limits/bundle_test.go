@@ -77,7 +77,7 @@ func TestTheReleasesLargeStoreOpensWhole(t *testing.T) {
 	const count = 6000
 	w := capped(t, memoryCap)
 	current := w.Binary
-	wrap(t, w, fmt.Sprintf(`[ "$1" != serve ] || echo $$ >pid; exec %q "$@"`, harness.ReleasedBinary(t)))
+	wrap(t, w, fmt.Sprintf(`[ "$1" != serve ] || echo $$ >pid; exec %q "$@"`, harness.ReleasedBinary(t, harness.FirstRelease)))
 	b := serve(t, w)
 	bindBundle(t, b, count)
 	b.Stop()

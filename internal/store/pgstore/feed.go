@@ -1,0 +1,144 @@
+package pgstore
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// A replica polls for what the others have written, since LISTEN doesn't work through
+// PgBouncer. Each base URL has a version, and the notes and revocations share one.
+// Versions grow by random steps, so a database that has gone back in time does not come
+// to the same version with other contents.
+
+// pollPeriod is how soon a replica learns of another's write.
+const pollPeriod = 250 * time.Millisecond
+
+func step() int64 { return 1 + rand.Int64N(1<<20) }
+
+// nextVersion begins a write of notes or revocations. The lock on the counter makes
+// versions commit in order, so a reader misses none. The history has the versions of the
+// last hour: a replica whose own is not among them can't tell what it has missed.
+func nextVersion() *pgx.Batch {
+	var batch pgx.Batch
+	batch.Queue(`WITH next AS (UPDATE depbroker_meta SET notes_version = notes_version + $1 RETURNING notes_version - $1 AS old)
+		INSERT INTO depbroker_history SELECT old, now() FROM next`, step())
+	batch.Queue(`DELETE FROM depbroker_history WHERE replaced < now() - interval '1 hour'`)
+	return &batch
+}
+
+// A poller is how far the feed has got.
+type poller struct {
+	lock *semaphore.Weighted // of size 1; unlike a mutex's, its wait can be canceled
+	versions
+	bases map[string]int64
+	away  bool
+}
+
+// versions are all that a poll reads while nothing changes.
+type versions struct {
+	id             string
+	notes, records int64
+}
+
+// Feed implements store.Store.
+func (s *Store) Feed() *store.Feed { return &s.feed }
+
+func (s *Store) keepPolling(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollPeriod):
+			_ = s.Sync(ctx) // the feed tells of an outage
+		}
+	}
+}
+
+// Sync implements store.Store.
+func (s *Store) Sync(caller context.Context) error {
+	waiting, cancel := context.WithTimeout(caller, timeout)
+	defer cancel()
+	if err := s.polled.lock.Acquire(waiting, 1); err != nil {
+		return err
+	}
+	defer s.polled.lock.Release(1)
+	err := s.poll(caller)
+	if err != nil && caller.Err() == nil && !s.polled.away {
+		s.polled.away = true
+		s.feed.Tell(store.News{Away: err})
+	}
+	return err
+}
+
+func (s *Store) poll(ctx context.Context) error {
+	last := &s.polled
+	now, inHistory, err := s.readVersions(ctx, last.notes)
+	if err != nil || now == last.versions && !last.away {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, queueTimeout) // the notes may be large
+	defer cancel()
+	bases := last.bases
+	if now.records != last.records {
+		if bases, err = s.readBases(ctx); err != nil {
+			return err
+		}
+	}
+	var news store.News
+	startOver := now.id != last.id || !inHistory
+	for base, version := range last.bases {
+		startOver = startOver || bases[base] < version
+	}
+	for base, version := range bases {
+		if version != last.bases[base] {
+			news.Bases = append(news.Bases, base)
+		}
+	}
+	after := last.notes
+	if startOver {
+		after = -1
+	}
+	if after != now.notes && last.id != "" { // the first poll has no subscriber to tell
+		if news.Notes, err = queryNotes(ctx, s.pool, `SELECT name, body FROM depbroker_notes WHERE version > $1`, after); err != nil {
+			return err
+		}
+		if news.Revocations, err = readRevocations(ctx, s.pool, after); err != nil {
+			return err
+		}
+	}
+	last.versions, last.bases, last.away = now, bases, false
+	if startOver {
+		s.feed.StartOver(now.id, news.Notes, news.Revocations)
+	} else {
+		s.feed.Tell(news)
+	}
+	return nil
+}
+
+// readVersions also says whether the notes have, or lately had, an earlier version.
+func (s *Store) readVersions(ctx context.Context, notes int64) (now versions, inHistory bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = s.pool.QueryRow(ctx, `SELECT id, notes_version, (SELECT coalesce(sum(writes + shared_writes), 0)::bigint FROM depbroker_usage),
+		notes_version = $1 OR EXISTS (SELECT FROM depbroker_history WHERE version = $1) FROM depbroker_meta`, notes).Scan(&now.id, &now.notes, &now.records, &inHistory)
+	return now, inHistory, err
+}
+
+func (s *Store) readBases(ctx context.Context) (map[string]int64, error) {
+	bases := map[string]int64{}
+	var base string
+	var version int64
+	rows, _ := s.pool.Query(ctx, `SELECT namespace, writes FROM depbroker_usage WHERE writes > 0
+		UNION ALL SELECT '', coalesce(sum(shared_writes), 0)::bigint FROM depbroker_usage`) // rows holds the error
+	_, err := pgx.ForEachRow(rows, []any{&base, &version}, func() error {
+		bases[base] = version
+		return nil
+	})
+	return bases, err
+}
