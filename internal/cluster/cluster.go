@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,6 +50,7 @@ type Cluster struct {
 	Log    *slog.Logger
 
 	broadcaster events.EventBroadcaster
+	lease       atomic.Pointer[lease] // of the present term; nil without Lead
 	shares      shares
 	types       *runtime.Scheme // the cache's
 	// asJSON lists and watches the kinds that become Objects. The cache's own client
@@ -90,7 +93,9 @@ func New(config *rest.Config, namespace, caConfigMap string, log *slog.Logger) (
 	c.shares = shares{limit: shareBytes, sizes: map[*Kind]map[client.ObjectKey]int{}, used: map[share]int{}, over: map[share]bool{}}
 
 	types := runtime.NewScheme()
-	httpClient, err := rest.HTTPClientFor(config)
+	guarded := rest.CopyConfig(config)
+	guarded.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaderOnly{next, c} })
+	httpClient, err := rest.HTTPClientFor(guarded)
 	if err = errors.Join(err, scheme.AddToScheme(types), apiextensionsv1.AddToScheme(types), v1.AddToScheme(types)); err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 const leaseName = "depbroker"
@@ -19,6 +21,9 @@ const leaseName = "depbroker"
 // Lead runs work whenever this replica holds the Lease in the Cluster's
 // Namespace, until ctx ends. A controller-runtime manager would exit on losing
 // it, and so stop the broker just when the API server is away.
+//
+// From the call on, Client and Events write only while the Lease is held, and so
+// does the store for work's context.
 func (c *Cluster) Lead(ctx context.Context, work func(context.Context) error) error {
 	brief := rest.CopyConfig(c.Config)
 	brief.Timeout = requestTimeout // one request that hangs must not cost the Lease
@@ -30,7 +35,7 @@ func (c *Cluster) Lead(ctx context.Context, work func(context.Context) error) er
 		LockConfig: resourcelock.ResourceLockConfig{Identity: pod + "_" + uuid.NewString()},
 	}
 	for err == nil && ctx.Err() == nil {
-		if err = term(ctx, lock, work); err == nil && ctx.Err() == nil {
+		if err = c.term(ctx, lock, work); err == nil && ctx.Err() == nil {
 			c.Log.WarnContext(ctx, "writing to the cluster stopped, because the Lease was lost; waiting for it again")
 		}
 	}
@@ -39,11 +44,15 @@ func (c *Cluster) Lead(ctx context.Context, work func(context.Context) error) er
 
 // term waits for the Lease, and works until it is lost or ctx ends. The Lease is
 // released only after the work has stopped.
-func term(ctx context.Context, lock resourcelock.Interface, work func(context.Context) error) error {
+func (c *Cluster) term(ctx context.Context, lock resourcelock.Interface, work func(context.Context) error) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	l := &lease{Interface: lock, end: end}
+	c.lease.Store(l)
 	won := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: lock, ReleaseOnCancel: true,
-		LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
+		Lock: l, ReleaseOnCancel: true,
+		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: 2 * time.Second,
 		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(held context.Context) { won <- held }, OnStoppedLeading: func() {}},
 	})
 	if err != nil {
@@ -59,9 +68,7 @@ func term(ctx context.Context, lock resourcelock.Interface, work func(context.Co
 	case <-ctx.Done():
 		return nil
 	case held := <-won:
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		context.AfterFunc(held, stop)
-		return work(ctx)
+		context.AfterFunc(held, end)
+		return work(store.WithGuard(ctx, l.check))
 	}
 }

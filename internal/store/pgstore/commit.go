@@ -80,7 +80,10 @@ const awaitStandby = `INSERT INTO depbroker_usage AS u SELECT $1, 0, 0 WHERE cur
 func (s *Store) apply(ctx context.Context, db querier, group []*write) error {
 	base, byNamespace, repeats := group[0].ref.Base, map[string][]*write{}, false
 	for _, w := range group {
-		switch w.after, w.refusal = w.change.Apply(w.before.State); {
+		if w.refusal = store.CheckGuard(w.ctx); w.refusal == nil {
+			w.after, w.refusal = w.change.Apply(w.before.State)
+		}
+		switch {
 		case w.refusal != nil:
 		case w.after == w.before.State:
 			repeats = true

@@ -87,7 +87,12 @@ const (
 )
 
 func (s *Store) write(ctx context.Context, f func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginWrite + ";" + configureWrite}, f)
+	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: beginWrite + ";" + configureWrite}, func(tx pgx.Tx) error {
+		if err := f(tx); err != nil {
+			return err
+		}
+		return store.CheckGuard(ctx)
+	})
 }
 
 // admit runs one request's call when it is its namespace's turn.
