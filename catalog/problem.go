@@ -23,6 +23,12 @@ func (o Origin) String() string {
 	return joinPresent(place, o.Object)
 }
 
+// Kind gives the kind of the Object, such as "ClowdApp".
+func (o Origin) Kind() string {
+	kind, _, _ := strings.Cut(o.Object, " ")
+	return kind
+}
+
 // A Problem is one error or warning about a declaration.
 type Problem struct {
 	Origin

@@ -25,6 +25,15 @@ func (c Change) String() string {
 	return fmt.Sprintf("%s: %s → %s", c.Key, cmp.Or(c.From, "(none)"), cmp.Or(c.To, "(none)"))
 }
 
+// WithToken follows, in a Change, an address whose callers must send a token.
+const WithToken = " (authenticated)"
+
+// LosesToken reports whether an address that needed a token now needs none.
+func (c Change) LosesToken() bool {
+	switchedOff := strings.HasSuffix(c.Key, "authenticated") && c.From == "true" && c.To == "false"
+	return switchedOff || strings.HasSuffix(c.From, WithToken) && c.To != "" && !strings.HasSuffix(c.To, WithToken)
+}
+
 // Changes says what differs between two bindings, in a line for each key. A
 // bundle's file counts as a key for each endpoint.
 func Changes(from, to store.Delivery) (changes []Change) {
@@ -67,7 +76,7 @@ func addEndpoints(keys map[string]string, file string) {
 		for app, deployments := range side.Apps {
 			for name, e := range deployments {
 				if e.Authenticated {
-					e.URI += " (authenticated)"
+					e.URI += WithToken
 				}
 				keys[app+"/"+name+suffix] = e.URI
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -94,6 +93,18 @@ func routeTarget(name string) gatewayv1.LocalPolicyTargetReference {
 	return gatewayv1.LocalPolicyTargetReference{Group: gatewayv1.GroupName, Kind: routeKind, Name: gatewayv1.ObjectName(name)}
 }
 
+// A Refusal says why an app can't be put on a gateway.
+type Refusal struct {
+	Origin catalog.Origin
+	Reason string
+}
+
+func (r *Refusal) Error() string { return r.Origin.String() + ": " + r.Reason }
+
+func refusef(app *catalog.App, format string, args ...any) error {
+	return &Refusal{app.Origin, fmt.Sprintf(format, args...)}
+}
+
 // Gateway makes the objects that put app on one of parent's gateways. The issuers
 // count only for an app whose tokens the gateway checks.
 func Gateway(app *catalog.App, parent Parent, issuers ...Issuer) (GatewayObjects, error) {
@@ -102,7 +113,7 @@ func Gateway(app *catalog.App, parent Parent, issuers ...Issuer) (GatewayObjects
 		return GatewayObjects{}, err
 	}
 	if _, err := netip.ParseAddr(onGateway.Host); err == nil {
-		return GatewayObjects{}, fmt.Errorf("%s: the hostname %s is an IP address, which an HTTPRoute cannot match; give it a DNS name", app.Origin, onGateway.Host)
+		return GatewayObjects{}, refusef(app, "the hostname %s is an IP address, which an HTTPRoute cannot match; give it a DNS name", onGateway.Host)
 	}
 
 	routes := app.Routing.Routes
@@ -137,13 +148,13 @@ func Gateway(app *catalog.App, parent Parent, issuers ...Issuer) (GatewayObjects
 func gatewayEndpoint(app *catalog.App) (catalog.Endpoint, error) {
 	switch {
 	case app.Remote != nil:
-		return catalog.Endpoint{}, fmt.Errorf("%s: the app runs in another cluster; render it from that cluster's manifests", app.Origin)
+		return catalog.Endpoint{}, refusef(app, "the app runs in another cluster; render it from that cluster's manifests")
 	case app.Routing == nil:
-		return catalog.Endpoint{}, fmt.Errorf("%s: the app is on no gateway; it needs spec.routing or, as a ClowdApp or a Service, the annotation depbroker.dev/hostname", app.Origin)
+		return catalog.Endpoint{}, refusef(app, "the app is on no gateway; it needs spec.routing or, as a ClowdApp or a Service, the annotation depbroker.dev/hostname")
 	}
 	e, ok := app.Endpoint(app.Routing.Deployment + string(catalog.Gateway))
 	if !ok {
-		return e, fmt.Errorf("%s: this private copy repeats the hostname of its original; give it one of its own", app.Origin)
+		return e, refusef(app, "this private copy repeats the hostname of its original; give it one of its own")
 	}
 	return e, nil
 }
@@ -153,7 +164,7 @@ func warnings(onGateway catalog.Endpoint) (all []string) {
 	if onGateway.Authenticated && !app.Routing.EnforceAtGateway {
 		all = append(all, fmt.Sprintf("%s is authenticated, but none of these objects checks a token; unless the app does, attach the gateway's authentication policy to the HTTPRoute %[1]s-route", app.Name))
 	}
-	if strings.HasPrefix(app.Origin.Object, "NebariApp ") {
+	if app.Origin.Kind() == "NebariApp" {
 		all = append(all, app.Name+" is a NebariApp, and Nebari's operator makes these routes too; apply them only where it does not run")
 	}
 	return all
@@ -162,7 +173,7 @@ func warnings(onGateway catalog.Endpoint) (all []string) {
 func (o *GatewayObjects) addRoute(onGateway catalog.Endpoint, parent Parent, name string, routes []catalog.Route) error {
 	app, d := onGateway.App, onGateway.Deployment
 	if len(routes) > maxMatches {
-		return fmt.Errorf("%s: %s would have %d paths, and an HTTPRoute takes at most %d; cover several paths with one prefix", app.Origin, name, len(routes), maxMatches)
+		return refusef(app, "%s would have %d paths, and an HTTPRoute takes at most %d; cover several paths with one prefix", name, len(routes), maxMatches)
 	}
 	ports := cmp.Or(d.Public, &catalog.Ports{})
 	// Rules are shared only when they must be: before Gateway API 1.2, a rule took 8 matches.
@@ -175,14 +186,14 @@ func (o *GatewayObjects) addRoute(onGateway catalog.Endpoint, parent Parent, nam
 		port := cmp.Or(route.Port, ports.Port)
 		switch port {
 		case 0:
-			return fmt.Errorf("%s: the route %s has no port to go to; give the deployment %s a plain public.port, or the route a port", app.Origin, route.Path, d.Name)
+			return refusef(app, "the route %s has no port to go to; give the deployment %s a plain public.port, or the route a port", route.Path, d.Name)
 		case ports.TLSPort, ports.H2CTLSPort:
 			o.Warnings = append(o.Warnings, fmt.Sprintf("the route %s goes to the TLS port %d, but the gateway speaks plain HTTP to a Service that has no BackendTLSPolicy", route.Path, port))
 		}
 		rules = addMatch(rules, route, d.Service, gatewayv1.PortNumber(port), perRule)
 	}
 	if len(rules) > maxRules {
-		return fmt.Errorf("%s: %s would have %d rules, one or more for each port, and an HTTPRoute takes at most %d; route to fewer ports", app.Origin, name, len(rules), maxRules)
+		return refusef(app, "%s would have %d rules, one or more for each port, and an HTTPRoute takes at most %d; route to fewer ports", name, len(rules), maxRules)
 	}
 	o.Routes = append(o.Routes, &gatewayv1.HTTPRoute{
 		TypeMeta:   metav1.TypeMeta{APIVersion: gatewayv1.GroupVersion.String(), Kind: routeKind},

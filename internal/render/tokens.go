@@ -80,7 +80,7 @@ func tokenPolicy(app *catalog.App, issuers []Issuer) (*SecurityPolicy, error) {
 	case len(all) == 0:
 		p.Spec.Authorization.DefaultAction = "Deny" // jwt needs a provider
 	case len(all) > maxProviders:
-		return nil, fmt.Errorf("%s: its Peers have %d issuers, and a SecurityPolicy takes at most %d; export it to fewer Peers with tokens", app.Origin, len(all), maxProviders)
+		return nil, refusef(app, "its Peers have %d issuers, and a SecurityPolicy takes at most %d; export it to fewer Peers with tokens", len(all), maxProviders)
 	}
 	for i, tokens := range all {
 		provider := jwtProvider{
@@ -90,7 +90,7 @@ func tokenPolicy(app *catalog.App, issuers []Issuer) (*SecurityPolicy, error) {
 		if provider.RemoteJWKS.URI = tokens.JWKSURI; tokens.JWKS != "" {
 			keys, err := keysAlone(tokens.JWKS)
 			if err != nil {
-				return nil, fmt.Errorf("%s: reading the keys of %s: %w", app.Origin, tokens.Issuer, err)
+				return nil, refusef(app, "reading the keys of %s: %v", tokens.Issuer, err)
 			}
 			provider.LocalJWKS.Type, provider.LocalJWKS.Inline = "Inline", keys
 		}

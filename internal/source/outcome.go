@@ -2,7 +2,6 @@ package source
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -98,4 +97,4 @@ func inCatalog(c *catalog.Catalog, app *catalog.App) *catalog.App {
 	return nil
 }
 
-func isService(app *catalog.App) bool { return strings.HasPrefix(app.Origin.Object, serviceKind+" ") }
+func isService(app *catalog.App) bool { return app.Origin.Kind() == serviceKind }

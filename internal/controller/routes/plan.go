@@ -1,8 +1,8 @@
 package routes
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,7 +81,11 @@ func makePlan(o owner, outcome source.Outcome, others peers.Set, parent render.P
 	p.apply, p.enforce = objects, objects.Tokens != nil
 	switch {
 	case err != nil:
-		p.fail("Invalid", strings.TrimPrefix(err.Error(), app.Origin.String()+": "))
+		reason := err.Error()
+		if refusal, refused := errors.AsType[*render.Refusal](err); refused {
+			reason = refusal.Reason // the condition is on the object, so it needn't name it
+		}
+		p.fail("Invalid", reason)
 		if app.Routing.EnforceAtGateway {
 			p.closeRoutes() // the old ones may let in more than it now wants
 		}

@@ -3,7 +3,6 @@ package diff
 import (
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/store"
@@ -15,14 +14,11 @@ type Change struct {
 	LosesAuthentication bool `json:"loses_authentication,omitempty"`
 }
 
-// withToken follows an address whose callers must send a token, here as in query.Changes.
-const withToken = " (authenticated)"
+const withToken = query.WithToken
 
 func changesBetween(before, after store.Delivery) (changes []Change) {
 	for _, c := range query.Changes(before, after) {
-		switchedOff := strings.HasSuffix(c.Key, "authenticated") && c.From == "true" && c.To == "false"
-		unmarked := strings.HasSuffix(c.From, withToken) && c.To != "" && !strings.HasSuffix(c.To, withToken)
-		changes = append(changes, Change{c, switchedOff || unmarked})
+		changes = append(changes, Change{c, c.LosesToken()})
 	}
 	return changes
 }
