@@ -1,4 +1,4 @@
-package broker_test
+package web_test
 
 import (
 	"bufio"
@@ -13,16 +13,16 @@ import (
 
 func TestASlowUserKeepsOnlyAFewCatalogsInMemory(t *testing.T) {
 	f := open(t, app("rbac"))
-	server := httptest.NewServer(f.broker)
+	server := httptest.NewServer(f.Broker)
 	t.Cleanup(server.Close)
-	body := f.body("rbac/api")
+	body := f.Body("rbac/api")
 	// begin sends a provision without its body. finish reports whether it is answered.
 	begin := func(user, id string) (finish func() bool) {
 		conn, err := net.Dial("tcp", server.Listener.Addr().String())
-		f.must(err)
+		f.Must(err)
 		t.Cleanup(func() { _ = conn.Close() })
-		r := f.request("PUT", "/", "")
-		r.SetBasicAuth(user, f.broker.Password(user))
+		r := f.Request("PUT", "/", "")
+		r.SetBasicAuth(user, f.Broker.Password(user))
 		fmt.Fprintf(conn, "PUT /namespaces/%s/v2/service_instances/%s HTTP/1.1\r\nHost: broker\r\nAuthorization: %s\r\n"+
 			"X-Broker-API-Version: 2.17\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", user, id, r.Header.Get("Authorization"), len(body))
 		replies := bufio.NewReader(conn)
@@ -34,7 +34,7 @@ func TestASlowUserKeepsOnlyAFewCatalogsInMemory(t *testing.T) {
 			defer reply.Body.Close()
 			return reply.StatusCode
 		}
-		f.equal(http.StatusContinue, status())
+		f.Equal(http.StatusContinue, status())
 		return func() bool {
 			fmt.Fprint(conn, body)
 			return status() == http.StatusCreated
@@ -44,11 +44,11 @@ func TestASlowUserKeepsOnlyAFewCatalogsInMemory(t *testing.T) {
 	requests := []func() bool{begin("other", "0")}
 	for i := range 4 {
 		requests = append(requests, begin("slow", fmt.Sprint(i)))
-		f.load([]catalog.App{app("rbac")})
+		f.Load([]catalog.App{app("rbac")})
 	}
 	var answered []bool
 	for _, finish := range requests {
 		answered = append(answered, finish())
 	}
-	f.equal([]bool{true, false, true, true, true}, answered)
+	f.Equal([]bool{true, false, true, true, true}, answered)
 }

@@ -1,4 +1,4 @@
-package broker_test
+package core_test
 
 import (
 	"fmt"
@@ -11,6 +11,15 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/test/brokertest"
+	"github.com/depbroker/depbroker/test/catalogtest"
+)
+
+var (
+	open      = brokertest.NewFixture
+	app       = catalogtest.App
+	remote    = catalogtest.Remote
+	blacklist = catalogtest.Blacklist
 )
 
 func TestRevisionChangesOnlyWithTheAnswers(t *testing.T) {
@@ -25,9 +34,9 @@ func TestRevisionChangesOnlyWithTheAnswers(t *testing.T) {
 			[]filters.Policy{blacklist("shop", "vault"), {Name: "all", Blacklist: []filters.Entry{{Pattern: "a"}, {Pattern: "b"}}}},
 		}
 		edit(&m)
-		f.load(m.apps, m.policies...)
-		f.expectMetrics(fmt.Sprintf("depbroker_catalog_info{revision=%q} 1", f.broker.Rules().Revision))
-		return f.broker.Rules().Revision
+		f.Load(m.apps, m.policies...)
+		f.ExpectMetrics(fmt.Sprintf("depbroker_catalog_info{revision=%q} 1", f.Broker.Rules().Revision))
+		return f.Broker.Rules().Revision
 	}
 	first, elsewhere := revision(func(*manifests) {}), catalog.Origin{File: "other.yaml", Line: 7}
 	for _, c := range []struct {
@@ -54,23 +63,23 @@ func TestRevisionChangesOnlyWithTheAnswers(t *testing.T) {
 			t.Errorf("%s: changed is %t, want %t", c.name, got, c.changes)
 		}
 	}
-	f.equal(1, strings.Count(f.send(f.request(http.MethodGet, "/metrics", "")).Body.String(), "depbroker_catalog_info{"))
+	f.Equal(1, strings.Count(f.Send(f.Request(http.MethodGet, "/metrics", "")).Body.String(), "depbroker_catalog_info{"))
 }
 
 func TestRevisionFollowsTheLabelsThatSelectorsRead(t *testing.T) {
 	f := open(t)
 	c, err := catalog.New(catalog.Config{Apps: []catalog.App{app("rbac")}})
-	f.equal(nil, err)
+	f.Equal(nil, err)
 	revision := func(selected string, labels map[string]string) string {
 		p := blacklist("sre", "rbac")
 		p.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"team": selected}}
 		policies, err := filters.New(p)
-		f.equal(nil, err)
-		f.equal(nil, f.broker.Update(c, policies.WithNamespaces(filters.Namespaces{Labels: map[string]map[string]string{"shop": labels}})))
-		return f.broker.Rules().Revision
+		f.Equal(nil, err)
+		f.Equal(nil, f.Broker.Update(c, policies.WithNamespaces(filters.Namespaces{Labels: map[string]map[string]string{"shop": labels}})))
+		return f.Broker.Rules().Revision
 	}
 	first := revision("a", map[string]string{"team": "a"})
-	f.equal(first, revision("a", map[string]string{"team": "a", "other": "x"}))
+	f.Equal(first, revision("a", map[string]string{"team": "a", "other": "x"}))
 	if first == revision("a", map[string]string{"team": "b"}) || first == revision("b", map[string]string{"team": "a"}) {
 		t.Error("another label, or another selector, has the same revision")
 	}
