@@ -27,13 +27,21 @@ type Dependency struct {
 	// nil if the dependency does not exist or is hidden.
 	App       *catalog.App
 	Endpoints []catalog.Endpoint
+	// Awaited is what Needs.Choose said of an App that is nil.
+	Awaited bool
 }
+
+// IsMissing reports whether the bundle is incomplete for want of d. A file that has d's entries keeps them.
+func (d Dependency) IsMissing() bool { return d.App == nil && (!d.Optional || d.Awaited) }
 
 // Needs says what to bundle.
 type Needs struct {
 	Consumer catalog.Consumer
 	// With both lists nil, they are those of the consumer's manifest.
 	Required, Optional []string
+	// Choose, if set, picks the app that serves the consumer, in place of Offering.AppFor. With
+	// none, required says that the bundle must not do without it, even if it is optional.
+	Choose func(name string) (app *catalog.App, required bool)
 }
 
 // NewBundle gathers what view allows of a consumer's needs. It fails only if it
@@ -55,7 +63,14 @@ func NewBundle(view filters.View, needs Needs) (Bundle, error) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		d := Dependency{Name: name, Optional: !slices.Contains(needs.Required, name)}
-		if access := view.Access(consumer, name); access.Allowed {
+		var access filters.Access
+		if needs.Choose == nil {
+			access = view.Access(consumer, name)
+		} else {
+			app, required := needs.Choose(name)
+			access, d.Awaited = view.AccessTo(name, app), required
+		}
+		if access.Allowed {
 			// An app that has addresses counts only if the bundle can list one of them.
 			if d.Endpoints = withoutGateway(access.Endpoints); len(d.Endpoints) > 0 || !hasEndpoints(view.Offering(name)) {
 				d.App = access.App
@@ -110,7 +125,7 @@ func (m Missing) Error() string {
 func (b Bundle) Check() error {
 	var missing Missing
 	for _, d := range b.Dependencies {
-		if d.App == nil && !d.Optional {
+		if d.IsMissing() {
 			missing = append(missing, d.Name)
 		}
 	}

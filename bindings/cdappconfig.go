@@ -109,7 +109,7 @@ func (b Bundle) bind(p Parameters, ca CA, last *appConfig) (Binding, error) {
 		config.addV1(e, ca)
 	}
 	for _, d := range b.asDeclared() {
-		if d.App == nil && !d.Optional {
+		if d.IsMissing() {
 			addresses = append(addresses, config.keep(d.Name, last)...)
 		}
 		for _, e := range d.Endpoints {

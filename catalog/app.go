@@ -74,8 +74,9 @@ type Consumer struct {
 	Name      string
 }
 
-func (r *Remote) serves(c Consumer) bool {
-	return slices.ContainsFunc(r.Serves, func(entry string) bool {
+// In reports whether a list like Remote.Serves names c.
+func (c Consumer) In(serves []string) bool {
+	return slices.ContainsFunc(serves, func(entry string) bool {
 		namespace, name := splitServes(entry)
 		return names.Match(namespace, c.Namespace) && names.Match(name, c.Name)
 	})

@@ -30,9 +30,9 @@ func (o *Offering) App() *App {
 	return cmp.Or(o.Local, o.Remote)
 }
 
-// AppFor returns the app that serves c.
+// AppFor returns the app that the manifests ask to serve c.
 func (o *Offering) AppFor(c Consumer) *App {
-	if o.Remote != nil && o.Remote.Remote.serves(c) {
+	if o.Remote != nil && c.In(o.Remote.Remote.Serves) {
 		return o.Remote
 	}
 	return o.App()

@@ -24,11 +24,19 @@ type Access struct {
 
 // Access says whether a consumer may use the app of some name, and how.
 func (v View) Access(consumer catalog.Consumer, name string) Access {
-	a := Access{name: name, view: v}
 	if o := v.Offering(name); o != nil && !o.IsBundle() {
-		a.App = o.AppFor(consumer)
-		a.Endpoints = v.Endpoints(o, a.App)
-		a.Allowed = a.Endpoints != nil || a.App.Endpoints() == nil && v.DecideApp(o).Allowed()
+		return v.AccessTo(name, o.AppFor(consumer))
+	}
+	return v.AccessTo(name, nil)
+}
+
+// AccessTo is Access for a caller that has chosen between the local and the remote app, or with nil neither.
+func (v View) AccessTo(name string, app *catalog.App) Access {
+	a := Access{App: app, name: name, view: v}
+	if app != nil {
+		o := v.Offering(name)
+		a.Endpoints = v.Endpoints(o, app)
+		a.Allowed = a.Endpoints != nil || app.Endpoints() == nil && v.DecideApp(o).Allowed()
 	}
 	return a
 }

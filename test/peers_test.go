@@ -94,7 +94,7 @@ func TestOneLineMovesAConsumerToAPeerAndBack(t *testing.T) {
 	t.Log("a revoked password changes no answer, and a new one needs no restart")
 	eu.Run("revoke", "--peer", "us", "--url", eu.URL)
 	awaitLog(us, `"reason":"Refused"`)
-	same(t, "whether a revoked peer still has dependents", false, strings.Contains(dependents(), "checkout"))
+	same(t, "whether a revoked peer still has dependents", true, strings.Contains(dependents(), "checkout"))
 	same(t, "the metric", 0, us.Metric(`depbroker_peer_import_success{peer="eu"}`))
 	same(t, "the binding", onGateway("rbac2.eu.example.com"), shop.FetchBinding("rbac", "rbac"))
 	us.Write("manifests/eu.password", peerPassword(eu, "us"))
@@ -112,7 +112,7 @@ func TestOneLineMovesAConsumerToAPeerAndBack(t *testing.T) {
 	harness.Eventually(t, "the store to drop the import", func() bool {
 		file := filepath.Join(t.TempDir(), "backup")
 		us.Run("backup", file, "--url", us.URL)
-		return !strings.Contains(fileText(t, file), "Peer offer")
+		return !strings.Contains(fileText(t, file), "peers/offer")
 	})
 }
 

@@ -153,7 +153,7 @@ func TestDataKeepsOpening(t *testing.T) {
 			same(t, "the plans", plans, slices.Sorted(maps.Keys(b.Client("web").Plans())))
 			same(t, "the contents", want.asReleased(t), backUp(t, b, "now").asReleased(t))
 			if strings.Contains(name, "-3.") {
-				same(t, "the apps that a binding was given", []store.Given{{App: "rbac", Plan: "service", Side: store.Remote}},
+				same(t, "the apps that a binding was given", []store.Given{{App: "rbac", Plan: "service", Side: store.Remote, Guessed: true}},
 					backUp(t, b, "again").Records[1].Bindings[0].Value.Delivered.Apps)
 			}
 

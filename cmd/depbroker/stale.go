@@ -34,6 +34,9 @@ since it can't tell whether that file is up to date.`,
 		if err == nil && status.CAByPath > 0 {
 			_, err = fmt.Fprintf(aside(cmd, *format), "The broker can't judge the CA of %s, where the credentials have only its path.\n", humanize.Count(status.CAByPath, "binding"))
 		}
+		if err == nil && status.Incomplete != "" {
+			return errors.New("this list may be incomplete: " + status.Incomplete)
+		}
 		if err == nil && *exitCode && len(found) > 0 {
 			return errors.New("there are stale or gone bindings")
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // A Controller looks at each object of one kind when that object changes, when
@@ -52,12 +53,13 @@ type Reconciler func(context.Context, *lifecycle.Rules, client.ObjectKey) (time.
 // An Env is what controllers work with.
 type Env struct {
 	*cluster.Cluster
+	Feed    *store.Feed
 	current *broadcast.Value[lifecycle.Rules]
 }
 
 // NewEnv returns one whose controllers follow the snapshot in service.
-func NewEnv(c *cluster.Cluster, current *broadcast.Value[lifecycle.Rules]) *Env {
-	return &Env{c, current}
+func NewEnv(c *cluster.Cluster, feed *store.Feed, current *broadcast.Value[lifecycle.Rules]) *Env {
+	return &Env{c, feed, current}
 }
 
 // Snapshot returns the one in service, or nil until that has a catalog.
@@ -121,6 +123,11 @@ func (e *Env) watch(ctx context.Context, c Controller, add func(...client.Object
 			}
 		})
 	}
+	e.Feed.Subscribe(ctx, func(news store.News) {
+		if news.StartOver { // the cluster knows better than a store that has gone back in time
+			e.Contain(addAll)
+		}
+	})
 	go e.followSnapshots(ctx, c, add, addAll)
 }
 

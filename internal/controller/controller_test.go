@@ -17,6 +17,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
 )
@@ -50,7 +51,7 @@ func TestNewSnapshotReachesWhatIsOutdated(t *testing.T) {
 		t.Fatal(err)
 	}
 	var current broadcast.Value[lifecycle.Rules]
-	env, looks, goOn := controller.NewEnv(api, &current), make(chan string), make(chan struct{})
+	env, looks, goOn := controller.NewEnv(api, &store.Feed{}, &current), make(chan string), make(chan struct{})
 	all, outdated := make(chan []client.ObjectKey, 1), make(chan []client.ObjectKey)
 	publish := func(name string) {
 		current.Publish(&lifecycle.Rules{Snapshot: &lifecycle.Snapshot{Catalog: &catalog.Catalog{}, Outcomes: map[string]source.Outcome{name: {}}}})

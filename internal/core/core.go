@@ -132,7 +132,7 @@ func (b *Broker) followStore(ctx context.Context) error {
 }
 
 func (b *Broker) rulesOf(s *lifecycle.Snapshot) *lifecycle.Rules {
-	return &lifecycle.Rules{Snapshot: s, Store: b.Store, Tenants: b.Tenants, WaitTimeout: b.waitTimeout, Log: b.Log}
+	return &lifecycle.Rules{Snapshot: s, Store: b.Store, PeerNotes: b.PeerNotes, Tenants: b.Tenants, WaitTimeout: b.waitTimeout, Log: b.Log}
 }
 
 // Rules returns Current, or nil until it has a catalog.

@@ -46,6 +46,7 @@ func (r Rules) bindNew(q Request, s *Result) error {
 	if err != nil {
 		return err
 	}
+	var held []store.Given
 	if q.Predecessor != "" {
 		if s.Predecessor == nil {
 			return refusef(Invalid, "predecessor_binding_id names no binding of this instance")
@@ -53,9 +54,9 @@ func (r Rules) bindNew(q Request, s *Result) error {
 		if !osb.IsEmpty(q.Parameters) && parameters != s.Predecessor.Parameters {
 			return refusef(Invalid, "a rotation keeps its predecessor's parameters; send none, or bind without predecessor_binding_id")
 		}
-		parameters = s.Predecessor.Parameters
+		parameters, held = s.Predecessor.Parameters, r.Given(in, nil, s.Predecessor.Delivered)
 	}
-	s.Delivery, err = r.Credentials(r.view(q, in), in, parameters)
+	s.Delivery, err = r.Credentials(r.view(q, in), in, parameters, held...)
 	s.Binding = &store.Binding{Parameters: parameters, Predecessor: q.Predecessor, Delivered: s.Delivery}
 	return err
 }

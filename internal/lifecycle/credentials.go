@@ -69,13 +69,18 @@ func offering(view filters.View, in *store.Instance) (*catalog.Offering, error) 
 	return o, nil
 }
 
-// Endpoint returns the address that an instance of an app stands for today.
-func Endpoint(view filters.View, in *store.Instance) (catalog.Endpoint, error) {
+// Endpoint returns the address that an instance of an app stands for today. held is
+// what its consumer holds.
+func (s *Snapshot) Endpoint(view filters.View, in *store.Instance, held []store.Given) (catalog.Endpoint, error) {
 	o, err := offering(view, in)
 	if err != nil {
 		return catalog.Endpoint{}, err
 	}
-	app := o.AppFor(ConsumerOf(in))
+	choice := s.Choose(view, in.App, ConsumerOf(in), held)
+	app := choice.App
+	if app == nil {
+		return catalog.Endpoint{}, choice.refusal(in.App)
+	}
 	if e, found := app.Endpoint(in.Plan); found {
 		return e, nil
 	}
@@ -98,31 +103,31 @@ func withdrawn(in *store.Instance, reason string) error {
 }
 
 // Check returns an *Error if an instance could not be bound today.
-func Check(view filters.View, in *store.Instance) (err error) {
+func (s *Snapshot) Check(view filters.View, in *store.Instance) (err error) {
 	if in.App == catalog.BundleName {
-		_, err = completeBundle(view, in)
+		_, err = s.completeBundle(view, in, nil)
 	} else {
-		_, err = Endpoint(view, in)
+		_, err = s.Endpoint(view, in, nil)
 	}
 	return err
 }
 
-// Credentials returns an instance's current credentials, or an *Error.
-func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.BindingParameters) (store.Delivery, error) {
+// Credentials returns an instance's current credentials for a consumer that holds some apps, or an *Error.
+func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.BindingParameters, held ...store.Given) (store.Delivery, error) {
 	if in.App == catalog.BundleName {
-		bundle, err := completeBundle(view, in)
+		bundle, err := s.completeBundle(view, in, held)
 		if err != nil {
 			return store.Delivery{}, err
 		}
 		b, err := bundle.Bind(PublicParameters(p), s.CA)
-		return storedBinding(b, givenIn(bundle, nil)), orInvalid(err)
+		return storedBinding(b, s.givenIn(bundle, nil)), orInvalid(err)
 	}
-	e, err := Endpoint(view, in)
+	e, err := s.Endpoint(view, in, held)
 	if err != nil {
 		return store.Delivery{}, err
 	}
 	b, err := bindings.New(e, PublicParameters(p), s.CA)
-	return storedBinding(b, []store.Given{{App: in.App, Plan: in.Plan, Side: SideOf(e.App)}}), orInvalid(err)
+	return storedBinding(b, []store.Given{s.given(e.App, in.Plan)}), orInvalid(err)
 }
 
 // Follow returns today's credentials for a consumer that was last given others.
@@ -130,14 +135,15 @@ func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.Bi
 // tell it nothing new. A bundle that lacks an app keeps that app's entries alone,
 // and one whose entries have only changed places keeps their order.
 func (s *Snapshot) Follow(view filters.View, in *store.Instance, p store.BindingParameters, last store.Delivery) (_ store.Delivery, gone error) {
-	today, gone := s.Credentials(view, in, p)
+	held := s.Given(in, nil, last)
+	today, gone := s.Credentials(view, in, p, held...)
 	if gone == nil && (in.App != catalog.BundleName || today.Equal(last)) {
 		return today, nil
 	}
 	if gone == nil || KindOf(gone) == MissingDependencies {
-		bundle, _ := Bundle(view, in) // Credentials has made the same call, and it succeeded
+		bundle, _ := s.Bundle(view, in, held) // Credentials has made the same call, and it succeeded
 		if rest, err := bundle.Rebind(PublicParameters(p), s.CA, PublicBinding(last)); err == nil {
-			return storedBinding(rest, givenIn(bundle, s.Given(in, nil, last))), gone
+			return storedBinding(rest, s.givenIn(bundle, held)), gone
 		}
 	}
 	return last, gone

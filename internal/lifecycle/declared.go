@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -33,8 +35,9 @@ func (d Declaration) Ref() store.Ref {
 }
 
 // Resolve works out the records that a Dependency asks for, with today's
-// credentials. With an *Error they are as complete as they can be.
-func (s *Snapshot) Resolve(d Declaration) (*store.Instance, *store.Binding, error) {
+// credentials for a consumer that holds some apps. With an *Error
+// they are as complete as they can be.
+func (s *Snapshot) Resolve(d Declaration, held ...store.Given) (*store.Instance, *store.Binding, error) {
 	in, b := &store.Instance{Namespace: d.Namespace, Name: d.Name, Owner: d.Name, OwnerUID: d.UID, App: d.App, Plan: d.Plan}, &store.Binding{}
 	view := s.View(d.Namespace, d.Namespace)
 	err := Available(view)
@@ -53,7 +56,7 @@ func (s *Snapshot) Resolve(d Declaration) (*store.Instance, *store.Binding, erro
 		err = choosePlan(view, in)
 	}
 	if err == nil {
-		b.Delivered, err = s.Credentials(view, in, b.Parameters)
+		b.Delivered, err = s.Credentials(view, in, b.Parameters, held...)
 	}
 	return in, b, err
 }
@@ -67,6 +70,7 @@ func requestWith[T osb.InstanceParameters | bindings.Parameters](parameters T) R
 // wins, because it is what the pods read.
 type Held struct {
 	App, Plan string
+	ChangedAt time.Time // of its values
 	Files     map[string]string
 	Apps      []store.Given // nil if the Secret doesn't say
 }
@@ -95,9 +99,10 @@ func (r Rules) Declared(ctx context.Context, d Declaration) (store.State, error)
 // what its Secret must hold, if there is a Binding, and Gone says why that is not
 // what it asks for. Held may be nil.
 func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, error) {
-	wanted, binding, refusal := r.Resolve(d)
-	if KindOf(refusal) == Unavailable {
-		return Result{}, refusal
+	view := r.View(d.Namespace, d.Namespace)
+	wanted, binding, asNew := r.Resolve(d)
+	if KindOf(asNew) == Unavailable {
+		return Result{}, asNew
 	}
 	made, err := r.made(ctx, d.Namespace)
 	if err != nil {
@@ -110,12 +115,19 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 		if s.Instance != nil && s.Instance.Owner != d.Name {
 			return refusef(Invalid, "an OSB caller has made an instance with this Dependency's id, %s; delete that instance, or rename the Dependency", d.Ref().Instance)
 		}
+		recorded := s.Binding
 		last := r.restore(s, wanted, binding, held)
+		today, refusal := last, asNew
+		if dependsOnWhatIsHeld(asNew) {
+			today, refusal = r.Follow(view, wanted, binding.Parameters, last)
+		}
+		if held != nil && r.goesBackInTime(recorded, held, last, today) {
+			return refusef(Unavailable, "the store's import may be older than the Secret, and waits for the peer's answer")
+		}
 		s.Gone, _ = errors.AsType[*Error](refusal)
 		incomplete := KindOf(refusal) == MissingDependencies
 		switch {
 		case refusal == nil, s.Binding != nil && incomplete && s.Instance.App == catalog.BundleName:
-			today, _ := r.Follow(r.View(d.Namespace, d.Namespace), wanted, binding.Parameters, last)
 			s.declare(wanted, binding.Parameters, today)
 		case s.Binding != nil:
 			s.declare(s.Instance, s.Binding.Parameters, last)
@@ -130,19 +142,42 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 	})
 }
 
+// dependsOnWhatIsHeld reports whether a consumer that holds something may get another
+// answer than this one, which a new consumer got.
+func dependsOnWhatIsHeld(refusal error) bool {
+	return refusal == nil || KindOf(refusal) == MissingDependencies || KindOf(refusal) == NotImported
+}
+
+// goesBackInTime is for a Secret that the store doesn't know, as after a restore. It reports
+// whether today's values would change it on the word of an import that is older than it is.
+func (r Rules) goesBackInTime(recorded *store.Binding, held *Held, last, today store.Delivery) bool {
+	if holds(today, held) || recorded != nil && holds(recorded.Delivered, held) {
+		return false
+	}
+	return slices.ContainsFunc(today.Apps, func(g store.Given) bool {
+		from := r.Peers.Get(g.Peer)
+		return from != nil && from.Imported[g.App] != nil && holdingOf(last.Apps, g.App).Peer == g.Peer && !r.PeerNotes.AnsweredSince(from, held.ChangedAt)
+	})
+}
+
+func holds(d store.Delivery, held *Held) bool {
+	files, _ := bindings.Files(d.Credentials) // what can't be read has none
+	return maps.Equal(files, held.Files)
+}
+
 // Next returns what Declare would give a Dependency's Secret, unless that is to
 // keep its last values. It writes nothing.
 func (r Rules) Next(ctx context.Context, d Declaration) (_ store.Delivery, known bool) {
 	wanted, binding, refusal := r.Resolve(d)
-	if wanted.App != catalog.BundleName || refusal != nil && KindOf(refusal) != MissingDependencies {
-		return binding.Delivered, refusal == nil
+	if !dependsOnWhatIsHeld(refusal) {
+		return store.Delivery{}, false
 	}
 	state, err := r.Store.Get(ctx, d.Ref())
-	if err != nil || state.Binding == nil || state.Instance.App != catalog.BundleName {
+	if err != nil || state.Binding == nil {
 		return binding.Delivered, refusal == nil
 	}
-	rest, _ := r.Follow(r.View(d.Namespace, d.Namespace), wanted, binding.Parameters, state.Binding.Latest())
-	return rest, true
+	today, refusal := r.Follow(r.View(d.Namespace, d.Namespace), wanted, binding.Parameters, state.Binding.Latest())
+	return today, refusal == nil || KindOf(refusal) == MissingDependencies && state.Instance.App == catalog.BundleName
 }
 
 // restore makes the records of a Secret that a lost store knows nothing of, and

@@ -20,6 +20,8 @@ type Error struct {
 	Field string
 	// Missing names the apps of a MissingDependencies.
 	Missing []string
+	// Unanswered says that the refusal may end as soon as a peer has answered.
+	Unanswered bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -32,6 +34,7 @@ const (
 	Invalid             Kind = iota + 1 // the request must change
 	NotInCatalog                        // the plan is hidden or absent
 	MissingDependencies                 // an app that a bundle requires is hidden or absent
+	NotImported                         // the app is to come from a peer, and is not there
 	OverLimit                           // the namespace has too many records
 	NotFound                            // there is no such instance or binding to read
 	Conflict                            // the id is in use for something else
@@ -63,6 +66,11 @@ func refusef(kind Kind, format string, args ...any) *Error {
 
 func (e *Error) because(reason string) *Error {
 	e.Reason = reason
+	return e
+}
+
+func (e *Error) ifUnanswered(is bool) *Error {
+	e.Unanswered = is
 	return e
 }
 

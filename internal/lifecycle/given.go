@@ -20,17 +20,27 @@ func SideOf(app *catalog.App) store.Side {
 	return store.Local
 }
 
+func (s *Snapshot) given(app *catalog.App, plan string) store.Given {
+	g := store.Given{App: app.Name, Plan: plan, Side: SideOf(app)}
+	if g.Side == store.Remote {
+		if from := s.Peers.Importing(app.Name); from != nil {
+			g.Peer = from.Name
+		}
+	}
+	return g
+}
+
 // givenIn lists the apps that a bundle's file has entries of. One that the bundle
-// requires and lacks keeps its entries, and so stays as it was in last.
-func givenIn(bundle bindings.Bundle, last []store.Given) []store.Given {
+// is missing keeps its entries, and so stays as it was in last.
+func (s *Snapshot) givenIn(bundle bindings.Bundle, last []store.Given) []store.Given {
 	given := make([]store.Given, 0, len(bundle.Dependencies)+1)
 	if own := bundle.Own(); own != nil {
-		given = append(given, store.Given{App: own.Name, Side: SideOf(own)})
+		given = append(given, s.given(own, ""))
 	}
 	for _, d := range bundle.Dependencies {
 		if len(d.Endpoints) > 0 {
-			given = append(given, store.Given{App: d.Name, Side: SideOf(d.App)})
-		} else if i := slices.IndexFunc(last, func(g store.Given) bool { return g.App == d.Name }); i >= 0 && d.App == nil && !d.Optional {
+			given = append(given, s.given(d.App, ""))
+		} else if i := slices.IndexFunc(last, func(g store.Given) bool { return g.App == d.Name }); i >= 0 && d.IsMissing() {
 			given = append(given, last[i])
 		}
 	}

@@ -93,7 +93,7 @@ func (r Rules) configure(in *store.Instance, q Request, setParameters bool) (err
 		}
 	}
 	in.Name = cmp.Or(q.InstanceName, in.Name)
-	return Check(view, in)
+	return r.Check(view, in)
 }
 
 func instanceParameters(q Request, in *store.Instance) (store.InstanceParameters, error) {

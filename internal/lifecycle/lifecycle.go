@@ -11,14 +11,16 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
 // Rules apply one snapshot to the store.
 type Rules struct {
 	*Snapshot
-	Store   store.Store
-	Tenants Tenants // nil unless deleted namespaces are forgotten
+	Store     store.Store
+	PeerNotes *peers.Notes
+	Tenants   Tenants // nil unless deleted namespaces are forgotten
 	// WaitTimeout is how long service-catalog is kept waiting for a bundle.
 	WaitTimeout time.Duration
 	// Log gets the audit lines of changes that no OSB request asked for.

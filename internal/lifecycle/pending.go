@@ -45,7 +45,7 @@ func (r Rules) settle(q Request, s *Result) {
 		s.Waiting = refusef(MissingDependencies, "%s", in.Failure)
 		return
 	}
-	s.Waiting, _ = errors.AsType[*Error](Check(r.view(q, &in), &in))
+	s.Waiting, _ = errors.AsType[*Error](r.Check(r.view(q, &in), &in))
 	switch {
 	case s.Waiting == nil:
 		in.Pending, in.WaitingSince = false, time.Time{}

@@ -82,19 +82,22 @@ func (s *Snapshot) whose(in *store.Instance, names []string, a address) store.Gi
 				switch {
 				case e.Host != a.Hostname || onGateway != (e.Kind == catalog.Gateway), exact && e.Port != cmp.Or(a.TLSPort, a.Port):
 				case a.App != "":
-					return store.Given{App: app.Name, Side: SideOf(app)}
+					return s.given(app, "")
 				case exact:
-					return store.Given{App: app.Name, Plan: e.Plan, Side: SideOf(app)}
+					return s.given(app, e.Plan)
 				default:
-					return store.Given{App: app.Name, Plan: in.Plan, Side: SideOf(app)}
+					return s.given(app, in.Plan)
 				}
 			}
 		}
 	}
-	// The address has changed since. A Service's name is in this cluster.
-	given := store.Given{App: names[0], Side: store.Remote}
-	if o := s.Catalog.Offering("", given.App); strings.Contains(a.Hostname+".", ".svc.") || o != nil && o.Remote == nil {
-		given.Side = store.Local
+	// The address has changed since, or its import is missing. A Service's name is in this cluster.
+	given := store.Given{App: names[0], Side: store.Remote, Guessed: true}
+	from := s.Peers.Offering(given.App, a.Hostname)
+	if o := s.Catalog.Offering("", given.App); from != nil {
+		given.Peer = from.Name
+	} else if strings.Contains(a.Hostname+".", ".svc.") || onGateway && o != nil && o.Remote == nil {
+		given.Side, given.Guessed = store.Local, false
 	}
 	if a.App == "" {
 		given.Plan = in.Plan

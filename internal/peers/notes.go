@@ -106,6 +106,12 @@ func (p *Notes) Offers() map[string]*Offer {
 	return offers
 }
 
+// AnsweredSince reports whether the reply that was loaded for a peer has held at some time after t.
+func (p *Notes) AnsweredSince(from *Peer, t time.Time) bool {
+	answered, offer := p.Contact(from.Name).Answered, p.get(offerNote+from.Name).Offer
+	return answered.After(t) && offer != nil && offer.ETag == from.ETag
+}
+
 // Contact is zero for a peer that has not been asked yet.
 func (p *Notes) Contact(peer string) Contact { return p.get(contactNote + peer).Contact }
 

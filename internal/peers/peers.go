@@ -24,6 +24,10 @@ type Peer struct {
 	// Unreadable stands in for one that has errors and no good version. Its Spec is empty.
 	Unreadable bool
 
+	// LeftOut says that a command made the load, and asked no broker for the peer's apps.
+	LeftOut bool
+	// ETag is that of the reply that was loaded, or "" if the store has none.
+	ETag string
 	// Imported are its apps in the catalog, by name. Each has the scope that it would
 	// have alone, where the catalog gives it that of a local app.
 	Imported map[string]*catalog.App
@@ -42,6 +46,11 @@ func (p *Peer) Exports(app string) bool { return p.exported[app] != nil }
 // MayOffer reports whether p may bring an app of a name here.
 func (p *Peer) MayOffer(app string) bool {
 	return p.Spec.Import != nil && names.MatchAny(p.Spec.Import.Apps, app)
+}
+
+// MayUse reports whether p's apps may be at a host.
+func (p *Peer) MayUse(host string) bool {
+	return slices.ContainsFunc(p.Spec.Import.Hostnames, func(pattern string) bool { return names.Match(names.Host(pattern), names.Host(host)) })
 }
 
 // A Set is all the Peers, in the order of their names. It never changes.
@@ -67,9 +76,31 @@ func (s Set) Importing(app string) *Peer {
 	return s.find(func(p *Peer) bool { return p.Imported[app] != nil })
 }
 
+// Moving returns a Peer whose serves names some consumer of an app, whether or not the app is imported, or nil.
+func (s Set) Moving(app string) *Peer {
+	return s.find(func(p *Peer) bool { return len(p.serves(app)) > 0 })
+}
+
+// Serving is Moving for one consumer.
+func (s Set) Serving(app string, who catalog.Consumer) *Peer {
+	return s.find(func(p *Peer) bool { return who.In(p.serves(app)) })
+}
+
+func (p *Peer) serves(app string) []string {
+	if p.Spec.Import == nil || p.LeftOut {
+		return nil
+	}
+	return p.Spec.Import.Serves[app]
+}
+
 // MayOffer reports whether some peer may bring an app of a name here.
 func (s Set) MayOffer(app string) bool {
 	return s.find(func(p *Peer) bool { return p.MayOffer(app) }) != nil
+}
+
+// Offering returns a Peer that may bring an app here at a host, or nil.
+func (s Set) Offering(app, host string) *Peer {
+	return s.find(func(p *Peer) bool { return p.MayOffer(app) && p.MayUse(host) })
 }
 
 func (s Set) find(match func(*Peer) bool) *Peer {

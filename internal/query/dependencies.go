@@ -67,7 +67,7 @@ func (p Platform) dependenciesIn(records iter.Seq2[store.Record, error], app str
 	flush := func() bool {
 		done := in
 		in = gathered{}
-		for _, d := range done.dependencies() {
+		for _, d := range done.dependencies(p.Snapshot) {
 			if (app == "" || d.App == app) && !visit(done.Key, d, done.view) {
 				return false
 			}
@@ -80,6 +80,7 @@ func (p Platform) dependenciesIn(records iter.Seq2[store.Record, error], app str
 		}
 		if app == "" || r.Value.App == app || r.Value.App == catalog.BundleName || r.Value.Owner != "" {
 			in.add(r, view, held(p.Snapshot, view, r))
+			in.given = append(in.given, latestGiven(p.Snapshot, r)...)
 		}
 		return true
 	})
@@ -95,6 +96,7 @@ type gathered struct {
 	view         filters.View
 	bindings     int
 	routes       []string
+	given        []store.Given      // what they were given last
 	held         map[string]holding // by app
 }
 
@@ -112,11 +114,11 @@ func (g *gathered) add(r store.Record, view filters.View, held map[string]holdin
 
 // dependencies lists by name the apps that the instance asks for, and those that
 // it still holds.
-func (g *gathered) dependencies() []Dependency {
+func (g *gathered) dependencies(s *lifecycle.Snapshot) []Dependency {
 	if g.Value == nil {
 		return nil
 	}
-	all, err := asked(g.view, g.Value)
+	all, err := asked(s, g.view, g.Value, g.given)
 	isBundle, isAsked := g.Value.App == catalog.BundleName, map[string]bool{}
 	for _, d := range all {
 		isAsked[d.App] = true
@@ -142,12 +144,12 @@ func (g *gathered) dependencies() []Dependency {
 
 // asked lists the apps that an instance asks for. It fails for a bundle that is no longer
 // in the catalog, or whose lists came from a manifest that is gone.
-func asked(view filters.View, in *store.Instance) ([]Dependency, error) {
+func asked(s *lifecycle.Snapshot, view filters.View, in *store.Instance, held []store.Given) ([]Dependency, error) {
 	if in.App == catalog.BundleName {
-		bundle, err := lifecycle.Bundle(view, in)
-		return inBundle(view, lifecycle.ConsumerOf(in), bundle), err
+		bundle, err := s.Bundle(view, in, held)
+		return inBundle(s, view, lifecycle.ConsumerOf(in), bundle, held), err
 	}
-	e, err := lifecycle.Endpoint(view, in)
+	e, err := s.Endpoint(view, in, held)
 	d := Dependency{App: in.App, Plan: in.Plan, Side: SideOf(e.App)}
 	if err != nil {
 		d.Reason = lifecycle.Cause(err)
@@ -155,11 +157,11 @@ func asked(view filters.View, in *store.Instance) ([]Dependency, error) {
 	return []Dependency{d}, nil
 }
 
-func inBundle(view filters.View, consumer catalog.Consumer, bundle bindings.Bundle) (all []Dependency) {
+func inBundle(s *lifecycle.Snapshot, view filters.View, consumer catalog.Consumer, bundle bindings.Bundle, held []store.Given) (all []Dependency) {
 	for _, asked := range bundle.Dependencies {
 		d := Dependency{App: asked.Name, Bundle: true, Optional: asked.Optional, Side: SideOf(asked.App)}
 		if asked.App == nil {
-			d.Reason = view.Access(consumer, asked.Name).Reason()
+			d.Reason = s.WhyMissing(view, asked.Name, consumer, held)
 		}
 		all = append(all, d)
 	}

@@ -45,7 +45,7 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 	if err := view.Err(); err != nil {
 		return nil, err
 	}
-	all, err := asked(view, in)
+	all, err := asked(g.Snapshot, view, in, latestGiven(g.Snapshot, r))
 	if lifecycle.KindOf(err) == lifecycle.NotInCatalog { // the bundle itself is hidden
 		return nil, nil
 	}

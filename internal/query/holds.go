@@ -53,7 +53,7 @@ func held(s *lifecycle.Snapshot, view filters.View, r store.Record) map[string]h
 			given = slices.Concat(given, givenTo(s, view, r.Value, b, *b.Underway))
 		}
 		for _, g := range given {
-			h := holding{Side(g.Side), g.Side == store.Local, g.Side == store.Remote}
+			h := holding{Side(g.Side), g.Side == store.Local || g.Guessed, g.Side == store.Remote}
 			if b.Underway != nil {
 				// Some pods are behind. They may have values from between these two or,
 				// if the two are equal, from before a lost store.
@@ -81,6 +81,16 @@ func givenTo(s *lifecycle.Snapshot, view filters.View, in *store.Instance, b *st
 	}) {
 		if today, gone := s.Follow(view, in, b.Parameters, d); gone == nil && today.Equal(d) {
 			return today.Apps
+		}
+	}
+	return given
+}
+
+// latestGiven lists the apps that a record's bindings were given last.
+func latestGiven(s *lifecycle.Snapshot, r store.Record) (given []store.Given) {
+	for i, b := range r.Bindings {
+		if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
+			given = append(given, s.Given(r.Value, nil, b.Value.Latest())...)
 		}
 	}
 	return given

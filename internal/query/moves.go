@@ -115,7 +115,9 @@ func (p Platform) Move(ctx context.Context, app string, paging Paging) (detail M
 func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]Move, error) {
 	moves, deletions := map[string]*Move{}, map[string]*deletion{}
 	for _, o := range p.Catalog.Offerings() {
-		if kind := KindOf(o); kind == MovingApp && (app == "" || o.Name == app) || kind == LocalApp && o.Name == app {
+		kind := KindOf(o)
+		moving := kind == MovingApp || kind == LocalApp && p.Peers.Moving(o.Name) != nil
+		if moving && (app == "" || o.Name == app) || kind == LocalApp && o.Name == app {
 			d, err := p.deletionOf(o)
 			if err != nil {
 				return nil, err
@@ -126,17 +128,36 @@ func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]M
 	if len(moves) == 0 {
 		return nil, nil
 	}
-	p, _, err := p.about(ctx, false, slices.Collect(maps.Keys(moves))...)
+	var movers []Mover
+	doubt, err := p.doubts(ctx, func() (err error) {
+		movers, err = p.movers(ctx, app, moves, deletions)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	add := func(m Mover) {
+	for _, m := range movers {
 		move := moves[m.App]
 		if move.Consumers[m.Step]++; m.Step == Followed && (m.Who.Dependency == "" || !p.TracksPods) {
 			move.OnTrust += m.Bindings
 		}
 		visit(m)
 	}
+	var all []Move
+	audiences := sync.OnceValues(func() ([]audience, error) { return audiencesOf(p.Policies) })
+	for _, name := range slices.Sorted(maps.Keys(moves)) {
+		all = append(all, p.judged(*moves[name], doubt(name), deletions[name], audiences))
+	}
+	return all, nil
+}
+
+// movers lists the consumers of some moves.
+func (p Platform) movers(ctx context.Context, app string, moves map[string]*Move, deletions map[string]*deletion) (movers []Mover, _ error) {
+	p, _, err := p.about(ctx, false, slices.Collect(maps.Keys(moves))...)
+	if err != nil {
+		return nil, err
+	}
+	add := func(m Mover) { movers = append(movers, m) }
 
 	left := p.declared(func(name string) bool { return moves[name] != nil })
 	err = p.eachDependency(ctx, store.Key{}, app, func(_ store.Key, d Dependency, view filters.View) bool {
@@ -157,24 +178,23 @@ func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]M
 		}
 	}
 
-	var all []Move
-	audiences := sync.OnceValues(func() ([]audience, error) { return audiencesOf(p.Policies) })
-	for _, name := range slices.Sorted(maps.Keys(moves)) {
-		all = append(all, p.judged(*moves[name], deletions[name], audiences))
-	}
-	return all, err
+	return movers, err
 }
 
 func (p Platform) newMove(o *catalog.Offering) *Move {
-	m := &Move{App: o.Name, NotStarted: o.Remote == nil, Consumers: map[Step]int{}}
+	m := &Move{App: o.Name, NotStarted: o.Remote == nil && p.Peers.Moving(o.Name) == nil, Consumers: map[Step]int{}}
 	for _, step := range Steps {
 		m.Consumers[step] = 0
 	}
 	if o.Remote != nil {
 		m.Cluster = o.Remote.Remote.Cluster
 	}
-	if peer := p.Peers.Importing(o.Name); peer != nil {
-		m.ServesIn = fmt.Sprintf("spec.import.serves.%s in %s", o.Name, peer.Origin)
+	peer := p.Peers.Importing(o.Name)
+	if o.Remote == nil {
+		peer = p.Peers.Moving(o.Name)
+	}
+	if peer != nil {
+		m.Cluster, m.ServesIn = peer.Name, fmt.Sprintf("spec.import.serves.%s in %s", o.Name, peer.Origin)
 	}
 	return m
 }
@@ -185,6 +205,8 @@ func moverOf(d Dependency, o *catalog.Offering, view filters.View) Mover {
 	elsewhere := d.unasked || view.Offering(d.App) != o
 	hidden := d.Side == Missing && (d.Bundle || !view.Decide(plan).Allowed())
 	switch lack, fatal := lacking(d, o, view); {
+	case d.Side == Missing && o.Remote == nil && d.maybeRemote && !elsewhere: // it has moved, and the import has gone
+		return Mover{Dependency: d, Step: Stuck}
 	case (elsewhere || hidden) && !d.maybeLocal:
 		return Mover{}
 	case elsewhere:

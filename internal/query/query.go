@@ -39,8 +39,9 @@ type Cluster struct {
 	// its pods have them.
 	TracksPods bool
 	// Tokenless names the pods that use a Dependency's Secret, and mount no token for an audience.
-	Tokenless func(ctx context.Context, namespace, dependency, audience string) ([]string, error)
-	Network   isolation.Network
+	Tokenless  func(ctx context.Context, namespace, dependency, audience string) ([]string, error)
+	Unrecorded Unrecorded // nil unless it serves Dependencies
+	Network    isolation.Network
 }
 
 // Who identifies an instance and its consumer.

@@ -34,7 +34,7 @@ func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (
 				matches := false
 				for i, b := range r.Bindings {
 					if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
-						matches = p.stateOf(view, r, b) == state && s.matchesApp(view, r.Value, b.Value)
+						matches = p.stateOf(view, r, b) == state && s.matchesApp(p.Snapshot, view, r.Value, b.Value)
 					}
 					if more && matches {
 						o, _ := p.outdated(view, r, b)
@@ -52,11 +52,11 @@ func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (
 	})
 }
 
-func (s Search) matchesApp(view filters.View, in *store.Instance, b *store.Binding) bool {
+func (s Search) matchesApp(snapshot *lifecycle.Snapshot, view filters.View, in *store.Instance, b *store.Binding) bool {
 	if named := strings.Contains(in.App, s.App); named || in.App != catalog.BundleName {
 		return named
 	}
-	needs, _ := asked(view, in) // one that can't say still holds something
+	needs, _ := asked(snapshot, view, in, nil) // one that can't say still holds something
 	return slices.ContainsFunc(needs, func(d Dependency) bool { return strings.Contains(d.App, s.App) }) ||
 		slices.ContainsFunc(lifecycle.AppNames(in, b.Delivered), func(app string) bool { return strings.Contains(app, s.App) })
 }

@@ -25,27 +25,34 @@ type Served struct {
 // From lists, sorted, those of the apps that come from one Peer.
 func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers.Dependent, _ error) {
 	peer := p.Peers.Get(name)
-	if peer == nil || len(peer.Imported) == 0 {
+	if peer == nil {
 		return nil, nil
 	}
-	err := s.byBase.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+	each := func(records iter.Seq2[store.Record, error], add func(store.Key, peers.Dependent)) error {
 		return p.dependenciesIn(records, "", func(key store.Key, d Dependency, _ filters.View) bool {
 			if d.Side == Remote || d.maybeRemote {
-				s.byBase.Values[key.Base] = append(s.byBase.Values[key.Base], forPeer(d))
+				add(key, forPeer(d))
 			}
 			return true
+		})
+	}
+	missed, err := p.Unrecorded.Beside(ctx, p.Snapshot, p.Store, func() error {
+		return s.byBase.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+			return each(records, func(key store.Key, d peers.Dependent) {
+				s.byBase.Values[key.Base] = append(s.byBase.Values[key.Base], d)
+			})
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, some := range s.byBase.Values {
-		for _, d := range some {
-			if peer.Imported[d.App] != nil {
-				all = append(all, d)
-			}
-		}
-	}
+	all = slices.Concat(slices.Collect(maps.Values(s.byBase.Values))...)
+	_ = each(recordsOf(missed), func(_ store.Key, d peers.Dependent) { all = append(all, d) }) // they are in memory
+	// A consumer that keeps its last values still calls the peer, also while the import is missing.
+	all = slices.DeleteFunc(all, func(d peers.Dependent) bool {
+		o := p.Catalog.Offering("", d.App)
+		return peer.Imported[d.App] == nil && (!peer.MayOffer(d.App) || o != nil && o.Remote != nil)
+	})
 	if all = folded(merged(all), namedPerNamespace); len(all) > peers.MaxDependents {
 		all = folded(all, 0)
 	}

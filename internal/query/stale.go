@@ -82,14 +82,22 @@ type Status struct {
 	Bindings  int `json:"bindings"`
 	Health
 	ReloadErrors catalog.Problems `json:"reload_errors"`
+	// Incomplete says why some bindings may be missing from every count and list, if they may.
+	Incomplete string `json:"incomplete,omitempty"`
 }
 
 // Status counts all there is.
 func (p Platform) Status(ctx context.Context) (Status, error) {
-	count, err := p.Store.Count(ctx)
-	if err != nil {
-		return Status{}, err
+	s := Status{Apps: len(p.Catalog.Offerings()), ReloadErrors: append(catalog.Problems{}, p.Problems...)}
+	doubt, err := p.doubts(ctx, func() error {
+		count, err := p.Store.Count(ctx)
+		if s.Instances, s.Bindings = count.Instances, count.Bindings; err == nil {
+			s.Health, err = p.Health(ctx)
+		}
+		return err
+	})
+	if err == nil {
+		s.Incomplete = doubt("")
 	}
-	health, err := p.Health(ctx)
-	return Status{len(p.Catalog.Offerings()), count.Instances, count.Bindings, health, append(catalog.Problems{}, p.Problems...)}, err
+	return s, err
 }

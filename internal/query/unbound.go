@@ -40,7 +40,7 @@ func (p Platform) declared(match func(app string) bool) unbound {
 		}
 		view, consumer := p.View(app.Namespace, app.Namespace), catalog.Consumer{Namespace: app.Namespace, Name: app.Name}
 		bundle, _ := bindings.NewBundle(view, bindings.Needs{Consumer: consumer, Required: app.Dependencies, Optional: app.OptionalDependencies}) // with a list, it can't fail
-		for _, d := range inBundle(view, consumer, bundle) {
+		for _, d := range inBundle(p.Snapshot, view, consumer, bundle, nil) {
 			if d.App != app.Name && match(d.App) {
 				all[link{app.Namespace, app.Name, d.App}] = Unbound{app.Namespace, app.Name, d.App, d.Optional, d.Side, d.Reason}
 			}

@@ -30,10 +30,18 @@ var remedies = map[Step]string{
 }
 
 // judged adds the verdict.
-func (p Platform) judged(m Move, d *deletion, audiences func() ([]audience, error)) Move {
+func (p Platform) judged(m Move, doubt string, d *deletion, audiences func() ([]audience, error)) Move {
 	var waits, notes []string
 	if m.NotStarted {
 		waits = append(waits, "there is no remote app")
+	}
+	if doubt != "" {
+		waits = append(waits, "some consumers may be unknown")
+		notes = append(notes, fmt.Sprintf("That is because %s.", doubt))
+	}
+	if from := p.Peers.Moving(m.App); from != nil && p.Catalog.Offering("", m.App).Remote == nil {
+		waits = append(waits, "its import is missing")
+		notes = append(notes, fmt.Sprintf("The peer %s has withdrawn it, or has not answered; the Peer's condition and the console say which. Each consumer keeps what it has.", from.Name))
 	}
 	for _, step := range Steps {
 		if step != Followed && m.Consumers[step] > 0 {
@@ -57,6 +65,11 @@ func (p Platform) judged(m Move, d *deletion, audiences func() ([]audience, erro
 		notes = append(notes, "An import is not exported again: have each peer's consumers served from elsewhere, or take the app out of its Peer's export.")
 	}
 
+	for _, to := range p.Peers {
+		if to.Exports(m.App) && p.PeerNotes.Report(to).At.IsZero() {
+			notes = append(notes, fmt.Sprintf("The peer %s has never reported who uses it there, so check that cluster.", to.Name))
+		}
+	}
 	switch gainers, err := d.gainers(audiences); {
 	case err != nil:
 		waits = append(waits, "there is no telling who would see it then")

@@ -25,8 +25,8 @@ import (
 	"github.com/depbroker/depbroker/internal/controller/secrets"
 	"github.com/depbroker/depbroker/internal/controller/status"
 	"github.com/depbroker/depbroker/internal/core"
-	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/peers/importer"
+	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
 	"github.com/depbroker/depbroker/internal/web"
@@ -53,7 +53,7 @@ type Cluster struct {
 }
 
 // controllers lists all that write to the cluster.
-func (c *Cluster) controllers(b *core.Broker, network isolation.Network, tenants *namespaces.Tenants) []controller.Controller {
+func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *namespaces.Tenants) []controller.Controller {
 	all := append(status.Controllers(), imports.Controller(b.PeerNotes))
 	if tenants != nil {
 		all = append(all, tenants.Controller())
@@ -65,7 +65,7 @@ func (c *Cluster) controllers(b *core.Broker, network isolation.Network, tenants
 		all = append(all, secrets.Controller())
 	}
 	if c.ApplyNetworkPolicies {
-		all = append(all, networkpolicies.Controller(network, b.Store.Feed()))
+		all = append(all, networkpolicies.Controller(seen.Network, seen.Unrecorded))
 	}
 	if c.Dependencies {
 		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies}
@@ -96,6 +96,10 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	if c.UpdatePods && c.Dependencies {
 		site.Cluster.Tokenless = c.PodsWithoutToken
 	}
+	if c.Dependencies {
+		site.Cluster.Unrecorded = dependencies.Unrecorded(c.Cluster, l.broker.Store)
+		asker.Unrecorded = site.Cluster.Unrecorded
+	}
 	var tenants *namespaces.Tenants
 	if c.ForgetDeletedNamespaces {
 		if tenants, err = namespaces.Open(ctx, c.Cluster, l.broker.Store); err != nil {
@@ -104,7 +108,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 		l.broker.Tenants = tenants.Of
 	}
 
-	controllers := c.controllers(l.broker, site.Cluster.Network, tenants)
+	controllers := c.controllers(l.broker, site.Cluster, tenants)
 	kinds := append(slices.Clone(cluster.Manifests), cluster.Namespace)
 	for _, each := range controllers {
 		kinds = append(kinds, each.Kinds()...)
@@ -112,7 +116,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	if c.CAConfigMap != "" {
 		kinds = append(kinds, cluster.ConfigMap)
 	}
-	env := controller.NewEnv(c.Cluster, &l.broker.Current)
+	env := controller.NewEnv(c.Cluster, l.broker.Store.Feed(), &l.broker.Current)
 	write := func(ctx context.Context) error { return env.Run(ctx, controllers) }
 	return []job{
 		func(ctx context.Context) error { return c.Follow(ctx, kinds) },

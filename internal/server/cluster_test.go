@@ -85,9 +85,14 @@ func TestPoliciesStillApplyWhenTheClusterMakesGoodFilesBad(t *testing.T) {
 	w.want(r, "", 1)
 	w.want(w.start(nil), "", 1)
 
+	w.write("ops/b.yaml", strings.ReplaceAll(plainApp, "audit", "cart"))
+	r.set(func(in *inputs) { in.files = r.loader.Read(nil) })
+	w.reload(r, filters.Namespaces{})
+	w.want(r, "cart", 1)
+
 	w.environment(withTLS)
 	w.reload(r, filters.Namespaces{})
-	w.want(r, "ledger", 0)
+	w.want(r, "cart ledger", 0)
 }
 
 func TestConsoleDropsAWarningOnceANamespaceHasTheLabel(t *testing.T) {

@@ -46,7 +46,7 @@ func (l *loop) announce(ctx context.Context, in inputs, failure catalog.Problems
 	switch {
 	case now.Catalog != old.Catalog:
 		log.InfoContext(ctx, "catalog loaded", "apps", len(now.Catalog.Offerings()), "revision", now.Revision, "seconds", time.Since(l.loaded.Began).Seconds())
-	case !now.Loaded.Equal(old.Loaded):
-		log.InfoContext(ctx, "namespaces loaded", "namespaces", len(in.cluster.Namespaces.Labels), "revision", now.Revision)
+	case !now.Policies.Namespaces().Equal(old.Policies.Namespaces()):
+		log.InfoContext(ctx, "namespaces loaded", "namespaces", len(now.Policies.Namespaces().Labels), "revision", now.Revision)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -39,9 +40,10 @@ type loop struct {
 	latest  inputs
 
 	// Only step uses these.
-	seen   inputs
-	loaded source.Result            // the one in service
-	found  map[catalog.Problem]bool // what has been logged
+	seen    inputs
+	loaded  source.Result            // the one in service
+	waiting bool                     // for the store to take a catalog
+	found   map[catalog.Problem]bool // what has been logged
 }
 
 func (c Config) newLoop(b *core.Broker, first inputs) *loop {
@@ -50,7 +52,14 @@ func (c Config) newLoop(b *core.Broker, first inputs) *loop {
 
 // recall makes the store's notes an input, until ctx ends: the last good versions, and the peers' replies.
 func (l *loop) recall(ctx context.Context) error {
-	l.broker.PeerNotes.Changed().Wake(ctx, l.changed)
+	notes := l.broker.PeerNotes
+	offers := notes.Offers()
+	notes.Changed().Subscribe(ctx, func(store.Cause) {
+		if now := notes.Offers(); !maps.Equal(now, offers) { // most notes are about the lease, or a peer's last answer
+			offers = now
+			l.changed.Raise()
+		}
+	})
 	if err := l.loader.Recall(ctx, l.broker.Store, l.changed.Raise); err != nil {
 		return err
 	}
@@ -91,19 +100,22 @@ func (l *loop) step(ctx context.Context) (retry time.Duration, _ error) {
 
 	err := l.load(ctx, in)
 	_, wrongSeed := errors.AsType[*store.SeedError](err)
-	_, badInput := errors.AsType[catalog.Problems](err)
+	failure, badInput := errors.AsType[catalog.Problems](err)
 	if wrongSeed || badInput && old.Catalog == nil && !l.hasCluster {
 		return 0, err
 	}
-	if err != nil && !badInput || l.loaded.Unsaved {
+	storeAway := err != nil && !badInput
+	if storeAway || l.loaded.Unsaved {
 		retry = source.SavePause
 	}
-	failure := source.Problems(err)
-	if failure != nil {
-		_ = l.publish(ctx, in, l.loaded, failure) // only a new catalog can fail
+	if err != nil {
+		_ = l.publish(ctx, in, l.loaded, err) // only a new catalog can fail
+	}
+	if storeAway && !l.waiting {
+		l.broker.Log.WarnContext(ctx, "the catalog waits for the store", "error", err.Error())
 	}
 	l.announce(ctx, in, failure, old)
-	l.seen = in
+	l.seen, l.waiting = in, storeAway
 	return retry, nil
 }
 
@@ -123,11 +135,11 @@ func (l *loop) load(ctx context.Context, in inputs) error {
 
 // publish leaves the snapshot in service alone if nothing in it would change, since
 // each new one makes work for the controllers.
-func (l *loop) publish(ctx context.Context, in inputs, loaded source.Result, failure catalog.Problems) error {
+func (l *loop) publish(ctx context.Context, in inputs, loaded source.Result, failure error) error {
 	next := lifecycle.Snapshot{
 		Catalog: loaded.Catalog, Policies: loaded.Policies, Peers: loaded.Peers, Outcomes: loaded.Outcomes, Services: loaded.Services,
 		CA: bindings.CA{Path: l.caPath}, CABundle: in.ca.good, Certificate: in.certificate.good, Warnings: loaded.Warnings,
-		Problems: slices.Concat(source.Problems(in.ca.err), failure, loaded.Refused, loaded.HeldBack, source.Problems(in.certificate.err), loaded.Unread()),
+		Problems: slices.Concat(source.Problems(in.ca.err), source.Problems(failure), loaded.Refused, loaded.HeldBack, source.Problems(in.certificate.err), loaded.Unread()),
 	}
 	if in.ca.good != nil {
 		next.CA.PEM = string(in.ca.good.PEM)
@@ -137,7 +149,7 @@ func (l *loop) publish(ctx context.Context, in inputs, loaded source.Result, fai
 			next.Withheld.Addf(catalog.Origin{Object: what}, "", "%s", how)
 		}
 	}
-	withhold(failure != nil || loaded.Refused != nil, "Every change to the files", "they stay in service as they were when they last had no error")
+	withhold(failure != nil && next.Catalog != nil || loaded.Refused != nil, "Every change to the files", "they stay in service as they were when they last had no error")
 	withhold(in.ca.err != nil, "The new CA", "the last good one, if there was one, stays in service")
 	withhold(in.certificate.err != nil, "The new certificate", "the last good one, if there was one, stays in service")
 	next.Withheld = append(next.Withheld, slices.SortedStableFunc(slices.Values(loaded.Withheld), func(a, b catalog.Problem) int { return cmp.Compare(a.Object, b.Object) })...)

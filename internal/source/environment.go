@@ -15,11 +15,11 @@ type brokenApps map[string]catalog.Problems
 
 // addBrokenByCluster adds each app that an error of the load is about, if the cluster
 // may be its cause. It reports whether any is new.
-func (l *load) addBrokenByCluster(broken brokenApps) (added bool) {
+func (l *load) addBrokenByCluster(broken brokenApps, may func(name string) bool) (added bool) {
 	type place struct{ file, object string }
 	names := map[place]string{}
 	for _, a := range l.needCluster {
-		if broken[a.Declared.Name] == nil {
+		if broken[a.Declared.Name] == nil && may(a.Declared.Name) {
 			names[place{a.Origin.File, a.Origin.Object}] = a.Declared.Name
 		}
 	}

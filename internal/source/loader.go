@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -124,6 +125,7 @@ type goodLoad struct {
 	given, used *Files // they differ if those that were given are refused
 	objects     []*Object
 	offers      offers
+	broken      brokenApps
 	result      Result
 	notes       notes
 }
@@ -171,7 +173,10 @@ func (l *Loader) Load(ctx context.Context, in Inputs) (Result, error) {
 		l.last = next
 		l.notes.take(next.notes)
 	}
-	result := l.last.result.withNamespaces(cluster.Namespaces)
+	var result Result
+	if panicked := catch(catalog.Origin{}, func() { result = l.last.result.withNamespaces(cluster.Namespaces) }); panicked != nil {
+		return Result{}, panicked
+	}
 	if err := l.notes.save(ctx); err != nil {
 		result.Unsaved = true
 		result.Warnings.Addf(catalog.Origin{}, "", "the store has not taken the last good manifests, so a restart would go by older ones: %v", err)
@@ -201,23 +206,30 @@ func (l *Loader) fill(next *goodLoad, hasCluster, othersChanged bool) error {
 		if panicked := catch(catalog.Origin{}, func() { done = run(l.options, known, files, next.objects, next.offers, broken) }); panicked != nil {
 			done = &load{Findings: manifest.Findings{Errors: panicked}}
 		}
-		next.used, next.result, next.notes = files, done.result, done.next
+		next.used, next.broken, next.result, next.notes = files, broken, done.result, done.next
 		return done
 	}
-	done := try(next.given, nil)
+	// leaveOut tries again without the apps that the cluster breaks, for as long as it may.
+	leaveOut := func(done *load, may func(name string) bool) *load {
+		broken := brokenApps{}
+		maps.Copy(broken, next.broken)
+		for hasCluster && done.addBrokenByCluster(broken, may) {
+			done = try(next.used, broken)
+		}
+		return done
+	}
+	// An app that was already left out is no reason to refuse an edit to the others.
+	done := leaveOut(try(next.given, nil), func(name string) bool { return l.last.broken[name] != nil })
 	var refused catalog.Problems
 	if done.Errors != nil && l.last.used != nil && l.last.used != next.given {
 		if refused = done.Errors; !othersChanged {
-			next.used, next.result, next.notes = l.last.used, l.last.result, l.last.notes
+			next.used, next.broken, next.result, next.notes = l.last.used, l.last.broken, l.last.result, l.last.notes
 			next.result.Refused = refused
 			return nil
 		}
 		done = try(l.last.used, nil)
 	}
-	for broken := (brokenApps{}); hasCluster && done.addBrokenByCluster(broken); {
-		done = try(next.used, broken)
-	}
-	if done.Errors != nil {
+	if done = leaveOut(done, func(string) bool { return true }); done.Errors != nil {
 		return done.Errors
 	}
 	next.result.Refused = refused

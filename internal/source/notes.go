@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,14 +42,13 @@ func (n note) same(other note) bool {
 // note that it still needs, since the one that deleted it may have other files.
 type savedNotes struct {
 	stored *store.Notes[note] // nil for a command, which remembers nothing
-	// The store's feed sets these.
-	news, startedOver atomic.Bool
+	news   atomic.Bool        // another has written
 
 	mu      sync.Mutex // guards the next two for Watch, which reads them in another goroutine
 	own     notes      // what the last load left
 	unsaved map[string]bool
 
-	err    error // of the last attempt to save
+	err    error // the first of the saves that are failing, so that its warning stays the same
 	failed time.Time
 }
 
@@ -63,10 +63,7 @@ func (l *Loader) Recall(ctx context.Context, s store.Store, changed func()) (err
 		return fmt.Errorf("reading the last good manifests: %w", err)
 	}
 	n.stored.Changed.Subscribe(ctx, func(cause store.Cause) {
-		if cause == store.StartedOver {
-			n.startedOver.Store(true)
-		}
-		if cause != store.Saved {
+		if cause == store.SavedByAnother {
 			n.news.Store(true)
 			changed()
 		}
@@ -94,16 +91,15 @@ func (n *savedNotes) known() notes {
 }
 
 // heard reports whether another has written since the last call, and marks as unsaved
-// what the store has lost: the notes that were deleted, or all if it went back in time.
+// the notes that were deleted, and that this replica needs.
 func (n *savedNotes) heard() bool {
 	if !n.news.Swap(false) {
 		return false
 	}
-	all := n.startedOver.Swap(false)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for id := range n.own {
-		if _, stored := n.stored.Get(id); all || !stored {
+		if _, stored := n.stored.Get(id); !stored {
 			n.unsaved[id] = true
 		}
 	}
@@ -139,10 +135,11 @@ func (n *savedNotes) save(ctx context.Context) error {
 			deleted = append(deleted, id)
 		}
 	}
-	if n.err = n.stored.Save(ctx, changed, deleted...); n.err != nil {
-		n.failed = time.Now()
+	if err := n.stored.Save(ctx, changed, deleted...); err != nil {
+		n.err, n.failed = cmp.Or(n.err, err), time.Now()
 		return n.err
 	}
+	n.err = nil
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	clear(n.unsaved)

@@ -8,7 +8,6 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/manifest"
-	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/peers"
 )
 
@@ -59,7 +58,8 @@ func (l *load) importUnits(all offers) (units []*unit) {
 		if in == nil {
 			continue
 		}
-		if all == nil {
+		p.ETag, p.LeftOut = all[p.Name].etag, all == nil
+		if p.LeftOut {
 			l.Notices = append(l.Notices, l.declaredPeers[p.Origin].Problemf("spec.import",
 				"left out: the apps that this peer offers (%s), since only a running broker asks it", humanize.List(in.Apps, maxListed)))
 		}
@@ -100,7 +100,7 @@ func (u *unit) admitImport(app *catalog.App) (problems catalog.Problems) {
 		hosts = append(hosts, d.Hostname)
 	}
 	for _, host := range hosts {
-		if host != "" && !slices.ContainsFunc(in.Hostnames, func(pattern string) bool { return names.Match(names.Host(pattern), names.Host(host)) }) {
+		if host != "" && !u.peer.MayUse(host) {
 			problems.Addf(app.Origin, "", "the hostname %s is not among spec.import.hostnames of %s", host, u.peer.Origin)
 			break
 		}
@@ -176,7 +176,7 @@ func (l *load) warnOfIdleServes(c *catalog.Catalog, p *peers.Peer, asked bool) {
 		case o == nil || o.Local == nil:
 			l.Notices = append(l.Notices, l.declaredPeers[p.Origin].Problemf(field, "has no effect: no such app runs here, so the imported one serves everybody"))
 		case asked && p.Imported[app] == nil && len(p.Spec.Import.Serves[app]) > 0:
-			l.Warnings = append(l.Warnings, l.declaredPeers[p.Origin].Problemf(field, "has no effect yet: the app is not imported from this peer, so all consumers stay here"))
+			l.Warnings = append(l.Warnings, l.declaredPeers[p.Origin].Problemf(field, "waits: the app is not imported from this peer. Each consumer that this names keeps what it has, and a new one gets nothing"))
 		}
 	}
 }

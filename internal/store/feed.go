@@ -19,6 +19,9 @@ type News struct {
 	// StartOver says that the store has gone back in time, or is another store. Any
 	// record may then have changed, and Notes and Revocations are all that it has.
 	StartOver bool
+	// Missed says, with StartOver, that the store was out of reach for so long that it may
+	// just as well have moved on.
+	Missed bool
 	// Away is why the store can't be read. The next News without it says that it is back.
 	Away error
 }
@@ -35,12 +38,13 @@ type Feed struct {
 }
 
 // StartOver is for the store to call: once when it opens, and whenever News.StartOver holds.
-func (f *Feed) StartOver(id string, notes RawNotes, revocations map[string]time.Time) {
+func (f *Feed) StartOver(id string, all News) {
 	f.mu.Lock()
 	f.latest++
 	f.id, f.startedOver, f.bases = id, f.latest, map[string]uint64{}
 	f.mu.Unlock()
-	f.Publish(News{StartOver: true, Notes: notes, Revocations: revocations})
+	all.StartOver = true
+	f.Publish(all)
 }
 
 // Tell is for the store to call with any other News.
@@ -74,10 +78,7 @@ type Reread func(stale func(base string) bool, records iter.Seq2[Record, error])
 // CatchUp covers every write that returned before the call. It calls reread only
 // if there was one. After an error, the next call reads those bases again.
 func (f *Follower) CatchUp(ctx context.Context, s Store, reread Reread) error {
-	if err := s.Sync(ctx); err != nil {
-		return err
-	}
-	for {
+	return Steadily(ctx, s, func() error {
 		now, bases, all := f.behind(s.Feed())
 		if !all && len(bases) == 0 {
 			return nil
@@ -86,15 +87,33 @@ func (f *Follower) CatchUp(ctx context.Context, s Store, reread Reread) error {
 		if all {
 			records = Scan(ctx, s, Position{})
 		}
-		if err := reread(func(base string) bool { return all || bases[base] }, records); err != nil {
+		err := reread(func(base string) bool { return all || bases[base] }, records)
+		if err == nil {
+			*f = now
+		}
+		return err
+	})
+}
+
+// Steadily runs read, and again for as long as the store starts over meanwhile, since
+// some of what it read may then be from before that.
+func Steadily(ctx context.Context, s Store, read func() error) error {
+	for last := uint64(0); ; {
+		if err := s.Sync(ctx); err != nil || s.Feed().Epoch() == last {
 			return err
 		}
-		*f = now
-		// If the store was replaced during the scan, some records may be another store's.
-		if err := s.Sync(ctx); err != nil || !f.lostTrack(s.Feed()) {
+		last = s.Feed().Epoch()
+		if err := read(); err != nil {
 			return err
 		}
 	}
+}
+
+// Epoch is above 0, and changes whenever the store starts over.
+func (f *Feed) Epoch() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.startedOver
 }
 
 func (f *Follower) behind(feed *Feed) (now Follower, bases map[string]bool, all bool) {
@@ -107,12 +126,6 @@ func (f *Follower) behind(feed *Feed) (now Follower, bases map[string]bool, all 
 		}
 	}
 	return Follower{feed.id, feed.latest}, bases, f.read < feed.startedOver || len(bases) > manyBases
-}
-
-func (f *Follower) lostTrack(feed *Feed) bool {
-	feed.mu.Lock()
-	defer feed.mu.Unlock()
-	return f.read < feed.startedOver
 }
 
 func scanBases(ctx context.Context, s Pager, bases map[string]bool) iter.Seq2[Record, error] {

@@ -49,13 +49,13 @@ type Cause int
 const (
 	Saved          Cause = iota // by these Notes
 	SavedByAnother              // replica
-	StartedOver                 // as in News
 )
 
 // A note that does not exist has a zero checksum.
 type note[T any] struct {
 	value    T
-	checksum [sha256.Size]byte
+	checksum [sha256.Size]byte // of the text in the store
+	lost     bool              // the store has gone back to before value
 }
 
 func checksum(text []byte) (sum [sha256.Size]byte) {
@@ -71,7 +71,7 @@ func OpenNotes[T any](ctx context.Context, s Store, owner Owner) (*Notes[T], err
 	// The Feed waits for this lock, so what changes during the first read is applied after it.
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	s.Feed().Subscribe(ctx, n.hear)
+	s.Feed().Subscribe(ctx, func(news News) { n.hear(ctx, news) })
 	all, err := s.ReadNotes(ctx, owner)
 	if err == nil {
 		_, _, err = n.take(all)
@@ -79,23 +79,62 @@ func OpenNotes[T any](ctx context.Context, s Store, owner Owner) (*Notes[T], err
 	return n, err
 }
 
-func (n *Notes[T]) hear(news News) {
+func (n *Notes[T]) hear(ctx context.Context, news News) {
 	if len(news.Notes) == 0 && !news.StartOver {
 		return
 	}
 	n.mu.Lock()
+	changes := news.Notes
 	if news.StartOver {
-		maps.DeleteFunc(n.byName, func(name string, _ note[T]) bool { return news.Notes[string(n.owner)+name] == nil })
+		changes = n.startOver(news)
 	}
-	ours, theirs, _ := n.take(news.Notes) // a damaged note stays as it was, and stops the next start
+	ours, theirs, _ := n.take(changes) // a damaged note stays as it was, and stops the next start
 	n.mu.Unlock()
 	switch {
-	case news.StartOver:
-		n.Changed.Publish(StartedOver)
 	case theirs:
 		n.Changed.Publish(SavedByAnother)
 	case ours:
 		n.Changed.Publish(Saved)
+	}
+	if news.StartOver {
+		go n.writeBack(ctx)
+	}
+}
+
+// startOver returns the changes to take from a store that has gone back in time. If this
+// replica's notes are newer than the store's, it keeps them, to be written back.
+func (n *Notes[T]) startOver(news News) RawNotes {
+	changes := maps.Clone(news.Notes)
+	for name, kept := range n.byName {
+		id := string(n.owner) + name
+		switch text := news.Notes[id]; {
+		case news.Missed:
+			changes[id] = text
+		case checksum(text) != kept.checksum:
+			n.byName[name] = note[T]{kept.value, checksum(text), true}
+			delete(changes, id)
+		}
+	}
+	return changes
+}
+
+func (n *Notes[T]) writeBack(ctx context.Context) {
+	for ctx.Err() == nil {
+		lost := map[string]T{}
+		n.mu.RLock()
+		for name, note := range n.byName {
+			if note.lost {
+				lost[name] = note.value
+			}
+		}
+		n.mu.RUnlock()
+		if n.Save(ctx, lost) == nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 	}
 }
 
@@ -107,7 +146,7 @@ func (n *Notes[T]) take(changes RawNotes) (ours, theirs bool, failure error) {
 		}
 		next := note[T]{checksum: checksum(text)}
 		switch saved, saving := n.saving[name]; {
-		case next.checksum == n.byName[name].checksum:
+		case next.checksum == n.byName[name].checksum && !n.byName[name].lost:
 			continue
 		case saving && saved.checksum == next.checksum:
 			next, ours = saved, true
@@ -164,7 +203,7 @@ func (n *Notes[T]) Save(ctx context.Context, next map[string]T, deleted ...strin
 	changes, size := RawNotes{}, 0
 	n.mu.Lock()
 	for name, text := range texts {
-		if wanted := (note[T]{next[name], checksum(text)}); wanted.checksum != n.byName[name].checksum {
+		if wanted := (note[T]{value: next[name], checksum: checksum(text)}); wanted.checksum != n.byName[name].checksum || n.isUnsure(name) {
 			changes[string(n.owner)+name], n.saving[name], size = text, wanted, size+len(text)
 		} else if text != nil {
 			n.byName[name] = wanted // the caller has this value anyway, so the decoded copy can be freed
@@ -179,8 +218,17 @@ func (n *Notes[T]) Save(ctx context.Context, next map[string]T, deleted ...strin
 	err = n.store.WriteNotes(ctx, changes)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for name := range texts {
-		delete(n.saving, name)
+	if err == nil {
+		for name := range texts {
+			delete(n.saving, name)
+		}
 	}
 	return err
+}
+
+// isUnsure reports whether the store may have another text than byName says. A write
+// that failed may have been committed all the same.
+func (n *Notes[T]) isUnsure(name string) bool {
+	_, saving := n.saving[name]
+	return saving || n.byName[name].lost
 }

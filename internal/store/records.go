@@ -92,6 +92,9 @@ type Given struct {
 	App  string `json:"app"`
 	Plan string `json:"plan,omitempty"` // empty in a bundle
 	Side Side   `json:"side"`
+	Peer string `json:"peer,omitempty"` // that a remote app was imported from
+	// Guessed marks a binding from before format 3 whose address no app had at the upgrade.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 // A Side is where an app runs, as its consumer sees it.

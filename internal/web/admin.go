@@ -66,9 +66,5 @@ func (s *Site) revoke(ctx context.Context, user string) (cutoff time.Time, err e
 	if r, ok := ctx.Value(requestKey{}).(*Request); ok {
 		r.Change, r.revoked = "revoked", user
 	}
-	// A peer that has ended can't take back its dependents. One that gets a new password reports them again.
-	if peer, isPeer := auth.PeerOf(user); isPeer {
-		return cutoff, s.broker.PeerNotes.SaveReport(ctx, peer, nil)
-	}
 	return cutoff, nil
 }

@@ -33,6 +33,7 @@ var refusals = map[lifecycle.Kind]struct {
 	lifecycle.Invalid:             {http.StatusBadRequest, "", ""},
 	lifecycle.NotInCatalog:        {http.StatusBadRequest, "", "not_in_catalog"},
 	lifecycle.MissingDependencies: {http.StatusBadRequest, osb.MissingDependencies, "not_in_catalog"},
+	lifecycle.NotImported:         {http.StatusBadRequest, "", "not_in_catalog"},
 	lifecycle.OverLimit:           {http.StatusBadRequest, "", "limit"},
 	lifecycle.NotFound:            {http.StatusNotFound, "", ""},
 	lifecycle.Conflict:            {http.StatusConflict, "", ""},
@@ -48,6 +49,9 @@ func failureOf(err error) *respond.Failure {
 	}
 	if e, ok := errors.AsType[*lifecycle.Error](err); ok {
 		as := refusals[e.Kind]
+		if e.Unanswered {
+			as = refusals[lifecycle.Unavailable]
+		}
 		return &respond.Failure{Status: as.status, Body: osb.Error{Code: as.code, Description: e.Message}, Reason: e.Reason, Cause: as.cause}
 	}
 	return errInternal.Because(err.Error())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -12,13 +13,11 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
-	"github.com/go-logr/logr"
-
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 )
 
 // Client returns the admin's, for tests that make too many calls to start kubectl for each.
-func (a *Admin) Client() client.Client {
+func (a *Admin) Client() client.WithWatch {
 	a.tb.Helper()
 	ctrllog.SetLogger(logr.Discard())
 	types := runtime.NewScheme()
@@ -27,7 +26,7 @@ func (a *Admin) Client() client.Client {
 		a.tb.Fatal(err)
 	}
 	config.QPS = -1
-	api, err := client.New(config, client.Options{Scheme: types})
+	api, err := client.NewWithWatch(config, client.Options{Scheme: types})
 	if err != nil {
 		a.tb.Fatal(err)
 	}

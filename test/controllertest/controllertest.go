@@ -72,7 +72,7 @@ func (p *Platform) Run(controllers ...controller.Controller) (stop func()) {
 	api, err := cluster.New(config, "default", "", slog.New(slog.NewTextHandler(p.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	p.Must(err)
 	var current broadcast.Value[lifecycle.Rules] // a new leader has no snapshot yet
-	env, kinds := controller.NewEnv(api, &current), slices.Clone(cluster.Manifests)
+	env, kinds := controller.NewEnv(api, p.Broker.Store.Feed(), &current), slices.Clone(cluster.Manifests)
 	for _, c := range controllers {
 		kinds = append(kinds, c.Kinds()...)
 	}

@@ -3,6 +3,7 @@ package dependencies
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +18,7 @@ import (
 type answer struct {
 	instance    *store.Instance
 	parameters  store.BindingParameters
+	apps        []store.Given
 	credentials [sha256.Size]byte // they may carry a large CA
 }
 
@@ -25,12 +27,12 @@ func answerIn(result lifecycle.Result) *answer {
 	if result.Gone != nil {
 		return nil
 	}
-	return &answer{result.Instance, result.Binding.Parameters, sha256.Sum256(result.Delivery.Credentials)}
+	return &answer{result.Instance, result.Binding.Parameters, result.Delivery.Apps, sha256.Sum256(result.Delivery.Credentials)}
 }
 
 func (a *answer) holdsIn(s *lifecycle.Rules) bool {
-	today, err := s.Credentials(s.View(a.instance.Namespace, a.instance.Namespace), a.instance, a.parameters)
-	return err == nil && sha256.Sum256(today.Credentials) == a.credentials
+	today, err := s.Credentials(s.View(a.instance.Namespace, a.instance.Namespace), a.instance, a.parameters, a.apps...)
+	return err == nil && sha256.Sum256(today.Credentials) == a.credentials && slices.Equal(today.Apps, a.apps)
 }
 
 // answers has the answer of each Dependency whose last reconcile succeeded, and none

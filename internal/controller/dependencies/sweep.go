@@ -26,14 +26,15 @@ type sweeper struct {
 	// A sweep reads the whole store, so a new snapshot is no reason for one.
 	next  time.Time
 	state cluster.State
+	epoch uint64 // a store that goes back in time brings deleted records back
 }
 
 func (w *sweeper) reconcile(ctx context.Context, s *lifecycle.Rules, _ client.ObjectKey) (time.Duration, error) {
-	if state := w.State(cluster.Dependency); state != w.state || !time.Now().Before(w.next) {
+	if state, epoch := w.State(cluster.Dependency), s.Store.Feed().Epoch(); state != w.state || epoch != w.epoch || !time.Now().Before(w.next) {
 		if err := w.sweep(ctx, s); err != nil {
 			return 0, err
 		}
-		w.state, w.next = state, time.Now().Add(recheck)
+		w.state, w.epoch, w.next = state, epoch, time.Now().Add(recheck)
 	}
 	return time.Until(w.next) + time.Millisecond, nil
 }

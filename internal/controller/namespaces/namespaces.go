@@ -9,8 +9,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +16,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 const (
@@ -34,7 +33,7 @@ func (r *Tenants) Controller() controller.Controller {
 		All:  func(context.Context, *controller.Env) []client.ObjectKey { return all },
 		Listen: func(ctx context.Context, _ *controller.Env, add func(...client.ObjectKey)) {
 			r.notes.Changed.Subscribe(ctx, func(cause store.Cause) {
-				if cause != store.Saved {
+				if cause == store.SavedByAnother {
 					add(all...)
 				}
 			})
@@ -47,6 +46,9 @@ func (r *Tenants) Controller() controller.Controller {
 		}}},
 		Start: func(env *controller.Env) controller.Reconciler {
 			return func(ctx context.Context, s *lifecycle.Rules, _ client.ObjectKey) (time.Duration, error) {
+				if err := s.Store.Sync(ctx); err != nil { // for the last leader's notes
+					return 0, err
+				}
 				names, err := r.changed(ctx, env)
 				if err == nil {
 					err = r.settle(ctx, env, s, names[:min(len(names), batch)])
@@ -66,7 +68,6 @@ func (r *Tenants) Controller() controller.Controller {
 // changed lists the names on which the cache and the notes differ: first those that
 // have a note, since they may have left something.
 func (r *Tenants) changed(ctx context.Context, env *controller.Env) (names []string, _ error) {
-
 	var list corev1.NamespaceList
 	if err := env.Cache.List(ctx, &list); err != nil {
 		return nil, err

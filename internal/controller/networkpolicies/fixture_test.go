@@ -17,7 +17,6 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/store"
-	"github.com/depbroker/depbroker/test/brokertest"
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
@@ -26,9 +25,9 @@ import (
 // always is the rule that every policy of the namespace default has.
 const always = "*=default,monitoring"
 
-func controllers(b *brokertest.Broker) []controller.Controller {
+func controllers() []controller.Controller {
 	return []controller.Controller{
-		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: "edge"}, b.Store.Feed()),
+		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: "edge"}, nil),
 		dependencies.Controller(dependencies.Options{NetworkPolicies: true}),
 	}
 }

@@ -2,6 +2,7 @@ package networkpolicies
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -21,10 +22,12 @@ import (
 // its own base URL.
 type index struct {
 	query.PerBase[*opened]
+	unrecorded query.Unrecorded
 
 	// These are as of the last refresh.
 	opened
-	err error
+	missed bool // some of the grants come from a Dependency that the store lacks
+	err    error
 }
 
 // opened is what some bindings open.
@@ -38,20 +41,33 @@ func asksForIsolation(app *catalog.App) bool { return app.Isolate }
 // refresh reports whether anything has changed. Unless needed, it reads no record.
 func (x *index) refresh(ctx context.Context, s *lifecycle.Rules, needed bool) bool {
 	before := *x
-	x.err = x.Update(ctx, s.Snapshot, s.Store, func(records iter.Seq2[store.Record, error]) error {
-		if !needed {
-			return nil
-		}
-		return x.add(s.Snapshot, records)
+	find := x.unrecorded
+	if !needed {
+		find = nil
+	}
+	var missed []store.Record
+	missed, x.err = find.Beside(ctx, s.Snapshot, s.Store, func() error {
+		return x.Update(ctx, s.Snapshot, s.Store, func(records iter.Seq2[store.Record, error]) error {
+			if !needed {
+				return nil
+			}
+			return x.add(s.Snapshot, records)
+		})
 	})
 	if x.err != nil {
 		return before.err == nil
 	}
-	x.grants = sets.New[isolation.Grant]()
+	x.grants, x.missed = sets.New[isolation.Grant](), missed != nil
 	x.unknown = needed && (s.Policies.Namespaces().Unread || slices.ContainsFunc(s.Policies.All(), func(p filters.Policy) bool { return p.Unreadable }))
 	for _, base := range x.Values {
 		maps.Copy(x.grants, base.grants)
 		x.unknown = x.unknown || base.unknown
+	}
+	grantsOf := query.Grants(s.Snapshot, asksForIsolation)
+	for _, r := range missed {
+		grants, err := grantsOf(r)
+		x.grants.Insert(grants...)
+		x.unknown = x.unknown || err != nil
 	}
 	return before.err != nil || before.StoreID != x.StoreID || before.unknown != x.unknown || !before.grants.Equal(x.grants)
 }
@@ -87,6 +103,8 @@ func (x *index) byService() map[isolation.Ref][]isolation.Grant {
 // doubt says why the index may lack a grant, in words for an app's team, or gives nil.
 func (x *index) doubt() *isolation.Fault {
 	switch {
+	case errors.Is(x.err, query.ErrDependenciesUnread):
+		return &isolation.Fault{Reason: "CatalogUnavailable", Message: x.err.Error()}
 	case x.err != nil:
 		return &isolation.Fault{Reason: "StoreUnavailable", Message: "the broker's store is unavailable"}
 	case x.unknown:

@@ -10,9 +10,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/store"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,6 +17,9 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 const (
@@ -33,13 +33,13 @@ const (
 // key says that the cluster or the catalog has changed, and the other that the store has.
 var changed, written = client.ObjectKey{Name: "changed"}, client.ObjectKey{Name: "written"}
 
-// Controller takes the Services from the cluster, whatever network has.
-func Controller(network isolation.Network, feed *store.Feed) controller.Controller {
-	return controller.Controller{
+// Controller takes the Services from the cluster, whatever network has. unrecorded may be nil.
+func Controller(network isolation.Network, unrecorded query.Unrecorded) controller.Controller {
+	c := controller.Controller{
 		Name: "network-policies",
 		All:  func(context.Context, *controller.Env) []client.ObjectKey { return []client.ObjectKey{changed} },
-		Listen: func(ctx context.Context, _ *controller.Env, add func(...client.ObjectKey)) {
-			feed.Subscribe(ctx, func(store.News) { add(written) })
+		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
+			env.Feed.Subscribe(ctx, func(store.News) { add(written) })
 		},
 		Watches: []controller.Watch{
 			{Kind: cluster.App}, {Kind: cluster.Service, Affects: ifIsolated},
@@ -48,9 +48,13 @@ func Controller(network isolation.Network, feed *store.Feed) controller.Controll
 			}},
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			return (&keeper{Env: env, network: network}).reconcile
+			return (&keeper{Env: env, network: network, index: index{unrecorded: unrecorded}}).reconcile
 		},
 	}
+	if unrecorded != nil {
+		c.Watches = append(c.Watches, controller.Watch{Kind: cluster.Dependency}, controller.Watch{Kind: cluster.Secret})
+	}
+	return c
 }
 
 func ifIsolated(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
@@ -112,7 +116,7 @@ func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 		k.due = time.Time{}
 		k.report(ctx, s, k.keepAll(ctx, s))
 	}
-	if k.index.err != nil {
+	if k.index.err != nil || k.index.missed {
 		k.tryAgain(nil)
 	}
 	if k.due.IsZero() {

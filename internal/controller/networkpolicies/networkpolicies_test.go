@@ -19,7 +19,7 @@ import (
 func TestNetworkPolicies(t *testing.T) {
 	shared := controllertest.Start(t)
 	shared.CreateNamespaces("shop", "web", "lab")
-	stop := shared.Run(controllers(shared.Broker)...)
+	stop := shared.Run(controllers()...)
 	run := func(name string, test func(platform)) {
 		t.Run(name, func(t *testing.T) { test(platform{shared.For(t), t}) })
 	}
@@ -34,12 +34,12 @@ func TestNetworkPolicies(t *testing.T) {
 	run("a first Secret waits for a rule that doesn't come", func(p platform) {
 		p.isolate("stuck")
 		stop()
-		stop = p.Run(controllers(p.Broker)[1])
+		stop = p.Run(controllers()[1])
 		p.object("Dependency", "shop", "stuck", "")
 		p.Want("Waiting", "-n shop dependency/stuck", "{.status.conditions[0].reason}")
 		p.Want("", "-n shop secrets --field-selector=metadata.name=stuck-binding", "{.items[*].metadata.name}")
 		stop()
-		stop = shared.Run(controllers(shared.Broker)...)
+		stop = shared.Run(controllers()...)
 		p.Want("Bound", "-n shop dependency/stuck", "{.status.conditions[0].reason}")
 	})
 	run("another store takes no rule", func(p platform) {
@@ -53,7 +53,7 @@ func TestNetworkPolicies(t *testing.T) {
 		database := pgtest.Start(p.t)
 		url := database.NewDatabase()
 		p.Broker = brokertest.Open(p.t, core.Config{DatabaseURL: url}, web.Options{})
-		p.Run(controllers(p.Broker)...)
+		p.Run(controllers()...)
 		anotherStoreTakesNoRule(p)
 		replicasAndOutages(p, database, url)
 	})

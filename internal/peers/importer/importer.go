@@ -7,12 +7,12 @@ import (
 	"context"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/broadcast"
-	"github.com/depbroker/depbroker/internal/core"
-
 	"github.com/google/uuid"
 
+	"github.com/depbroker/depbroker/internal/broadcast"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/query"
 )
 
 // tick is how often a replica looks at the lease while there is a peer to ask.
@@ -23,6 +23,8 @@ type Importer struct {
 	*core.Broker
 	// Secret reads one in the broker's namespace. It is nil with no cluster.
 	Secret func(ctx context.Context, name string) (map[string][]byte, error)
+	// Unrecorded is query.Cluster's.
+	Unrecorded query.Unrecorded
 	// Replicated says that other brokers may share the store.
 	Replicated bool
 
@@ -34,7 +36,7 @@ func (im *Importer) Run(ctx context.Context) {
 	changed := broadcast.NewSignal()
 	im.Current.Wake(ctx, changed)
 	im.PeerNotes.Changed().Wake(ctx, changed)
-	turn, links := turn{notes: im.PeerNotes, replica: uuid.NewString()}, map[target]func(){}
+	turn, links := turn{Broker: im.Broker, replica: uuid.NewString()}, map[target]func(){}
 	defer turn.giveUp(ctx)
 	defer im.keepLinks(ctx, links, nil)
 	for ctx.Err() == nil {

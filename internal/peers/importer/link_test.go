@@ -67,12 +67,12 @@ func TestWhichSecretIsSent(t *testing.T) {
 }
 
 func TestOneReplicaHasTheTurn(t *testing.T) {
-	notes, now := newBroker(t).PeerNotes, time.Now()
-	a, b := &turn{notes: notes, replica: "a"}, &turn{notes: notes, replica: "b"}
+	shared, now := newBroker(t), time.Now()
+	a, b := &turn{Broker: shared, replica: "a"}, &turn{Broker: shared, replica: "b"}
 	want := func(replica *turn, after time.Duration, holds bool) {
 		t.Helper()
 		if now = now.Add(after); replica.hold(t.Context(), true, now) != holds {
-			t.Fatalf("%s does not say %v at %+v", replica.replica, holds, notes.Turn())
+			t.Fatalf("%s does not say %v at %+v", replica.replica, holds, shared.PeerNotes.Turn())
 		}
 	}
 	want(a, 0, false) // a claim is read back first

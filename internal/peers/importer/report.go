@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/internal/broadcast"
-	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/query"
 )
@@ -29,10 +28,10 @@ type served struct {
 	query.Served
 }
 
-func (s *served) body(ctx context.Context, rules *lifecycle.Rules, peer string) ([]byte, error) {
+func (s *served) body(ctx context.Context, p query.Platform, peer string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	items, err := s.From(ctx, query.Platform{Snapshot: rules.Snapshot, Store: rules.Store}, peer)
+	items, err := s.From(ctx, p, peer)
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +56,10 @@ func (l *link) keepReporting(ctx context.Context) {
 			sent = nil
 		}
 		began := time.Now()
-		body, err := l.served.body(ctx, l.Rules(), l.peer)
+		body, err := l.served.body(ctx, query.Platform{Snapshot: l.Rules().Snapshot, Store: l.Store, Cluster: query.Cluster{Unrecorded: l.Unrecorded}}, l.peer)
 		switch {
-		case err != nil: // the broker logs an outage of the store, and the feed tells of its end
+		case err != nil: // the store is away, or the Dependencies are unread
+			changed.Raise()
 			continue
 		case !failed:
 			rest = max(reportPeriod, restFactor*time.Since(began))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/peers"
 )
 
@@ -16,18 +17,24 @@ const (
 // peers. They may run without Kubernetes, and so can't use its Lease. If two claim it at
 // once, both then read the later claim. No replica relies on another's clock.
 type turn struct {
-	notes   *peers.Notes
+	*core.Broker
 	replica string
 
 	seen  peers.Turn
+	held  bool
 	since time.Time // when that was first read
 }
 
 // hold reports whether it is this replica's turn.
 // A claim counts only once it has been read back, at the next call.
-func (t *turn) hold(ctx context.Context, wanted bool, now time.Time) bool {
+func (t *turn) hold(ctx context.Context, wanted bool, now time.Time) (holds bool) {
+	defer func() { t.held = holds }()
 
-	if current := t.notes.Turn(); current != t.seen {
+	// The feed may be a moment behind, which matters when the lease changes hands.
+	if last := t.PeerNotes.Turn(); wanted && !t.held && (last.Replica == "" || last.Replica == t.replica) && t.Store.Sync(ctx) != nil {
+		return false
+	}
+	if current := t.PeerNotes.Turn(); current != t.seen {
 		t.seen, t.since = current, now
 	}
 	mine, age := t.seen.Replica == t.replica, now.Sub(t.since)
@@ -36,16 +43,16 @@ func (t *turn) hold(ctx context.Context, wanted bool, now time.Time) bool {
 		return false
 	}
 	if t.seen.Replica == "" || age > turnLife || mine && age > beatPeriod {
-		return t.notes.SaveTurn(ctx, peers.Turn{Replica: t.replica, Beat: t.seen.Beat + 1}) == nil && mine
+		return t.PeerNotes.SaveTurn(ctx, peers.Turn{Replica: t.replica, Beat: t.seen.Beat + 1}) == nil && mine
 	}
 	return mine
 }
 
 // giveUp spares the next replica the wait for turnLife.
 func (t *turn) giveUp(ctx context.Context) {
-	if t.notes.Turn().Replica == t.replica {
+	if t.PeerNotes.Turn().Replica == t.replica {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = t.notes.SaveTurn(ctx, peers.Turn{}) // or else it runs out
+		_ = t.PeerNotes.SaveTurn(ctx, peers.Turn{}) // or else it runs out
 	}
 }

@@ -32,7 +32,7 @@ func Hits(from, to Side, instances iter.Seq2[query.Instance, error]) ([]Hit, err
 		stored, views := record.Value, viewsOf(record.Base, in.Namespace)
 		add := func(s standing, bindingID string, before, after answer) {
 			if h := effectOn(s, before, after); h.Effect != "" {
-				h.Who, h.BindingID, h.App, h.Plan, h.apps = in.Who, bindingID, in.App, in.Plan, appsOf(stored, views)
+				h.Who, h.BindingID, h.App, h.Plan, h.apps = in.Who, bindingID, in.App, in.Plan, appsOf(to, stored, views)
 				hits = append(hits, h)
 			}
 		}
@@ -41,7 +41,7 @@ func Hits(from, to Side, instances iter.Seq2[query.Instance, error]) ([]Hit, err
 			if in.Pending {
 				s = pending
 			}
-			add(s, "", answer{refusal: lifecycle.Check(views[0], stored)}, answer{refusal: lifecycle.Check(views[1], stored)})
+			add(s, "", answer{refusal: from.snapshot.Check(views[0], stored)}, answer{refusal: to.snapshot.Check(views[1], stored)})
 		}
 		for _, b := range in.Bindings {
 			parameters := lifecycle.StoredParameters(b.Parameters)
@@ -66,12 +66,12 @@ func (s Side) follow(view filters.View, in *store.Instance, p store.BindingParam
 	return a
 }
 
-func appsOf(in *store.Instance, views [2]filters.View) (apps []string) {
+func appsOf(s Side, in *store.Instance, views [2]filters.View) (apps []string) {
 	if in.App != catalog.BundleName {
 		return []string{in.App}
 	}
 	for _, view := range views {
-		bundle, _ := lifecycle.Bundle(view, in) // one that is refused has no apps
+		bundle, _ := s.snapshot.Bundle(view, in, nil) // only for its names; one that is refused has none
 		for _, d := range bundle.Dependencies {
 			apps = append(apps, d.Name)
 		}
@@ -96,7 +96,7 @@ func dependencyHits(from, to Side) (hits []Hit) {
 		}
 		in, after := to.resolve(views[1], is, before)
 		if h := effectOn(s, before, after); h.Effect != "" {
-			h.Who, h.BindingID, h.App, h.Plan, h.apps = query.WhoseIs(store.Record{Key: key, Value: in}), bindingID, in.App, in.Plan, appsOf(in, views)
+			h.Who, h.BindingID, h.App, h.Plan, h.apps = query.WhoseIs(store.Record{Key: key, Value: in}), bindingID, in.App, in.Plan, appsOf(to, in, views)
 			hits = append(hits, h)
 		}
 	}
@@ -105,7 +105,7 @@ func dependencyHits(from, to Side) (hits []Hit) {
 }
 
 func (s Side) resolve(view filters.View, d lifecycle.Declaration, last answer) (*store.Instance, answer) {
-	in, b, err := s.snapshot.Resolve(d)
+	in, b, err := s.snapshot.Resolve(d, last.Apps...)
 	if err != nil && lifecycle.KindOf(err) != lifecycle.MissingDependencies {
 		return in, answer{last.Delivery, err}
 	}

@@ -152,8 +152,8 @@ func moved(before, after filters.View, who catalog.Consumer) (plans []string) {
 	for p := range before.Plans() {
 		in := &store.Instance{Namespace: who.Namespace, App: p.Offering.Name, Plan: p.Name}
 		in.Parameters.Consumer = who.Name
-		was, _ := lifecycle.Endpoint(before, in) // none, where the consumer's side lacks the plan
-		is, _ := lifecycle.Endpoint(after, in)
+		was, _ := (&lifecycle.Snapshot{}).Endpoint(before, in, nil) // none, where the consumer's side lacks the plan
+		is, _ := (&lifecycle.Snapshot{}).Endpoint(after, in, nil)
 		if slices.Contains(listed(after), p.String()) && was.URI() != is.URI() {
 			plans = append(plans, p.String())
 		}

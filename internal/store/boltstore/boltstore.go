@@ -110,7 +110,7 @@ func open(path string) (*Store, error) {
 	}
 	if err == nil {
 		err = db.View(func(tx *bolt.Tx) error {
-			s.feed.StartOver(string(tx.Bucket(metaBucket).Get(idKey)), nil, nil) // it has no subscriber yet
+			s.feed.StartOver(string(tx.Bucket(metaBucket).Get(idKey)), store.News{}) // it has no subscriber yet
 			return nil
 		})
 	}

@@ -19,16 +19,19 @@ import (
 // pollPeriod is how soon a replica learns of another's write.
 const pollPeriod = 250 * time.Millisecond
 
+// history is how long the versions of the notes are remembered.
+const history = time.Hour
+
 func step() int64 { return 1 + rand.Int64N(1<<20) }
 
 // nextVersion begins a write of notes or revocations. The lock on the counter makes
-// versions commit in order, so a reader misses none. The history has the versions of the
-// last hour: a replica whose own is not among them can't tell what it has missed.
+// versions commit in order, so a reader misses none. A replica whose own version is
+// not in the history can't tell what it has missed.
 func nextVersion() *pgx.Batch {
 	var batch pgx.Batch
 	batch.Queue(`WITH next AS (UPDATE depbroker_meta SET notes_version = notes_version + $1 RETURNING notes_version - $1 AS old)
 		INSERT INTO depbroker_history SELECT old, now() FROM next`, step())
-	batch.Queue(`DELETE FROM depbroker_history WHERE replaced < now() - interval '1 hour'`)
+	batch.Queue(`DELETE FROM depbroker_history WHERE replaced < now() - $1::interval`, history)
 	return &batch
 }
 
@@ -38,6 +41,7 @@ type poller struct {
 	versions
 	bases map[string]int64
 	away  bool
+	at    time.Time
 }
 
 // versions are all that a poll reads while nothing changes.
@@ -78,17 +82,27 @@ func (s *Store) Sync(caller context.Context) error {
 
 func (s *Store) poll(ctx context.Context) error {
 	last := &s.polled
-	now, inHistory, err := s.readVersions(ctx, last.notes)
-	if err != nil || now == last.versions && !last.away {
-		return err
+	now, _, err := readVersions(ctx, s.pool, last.notes)
+	if err == nil && (now != last.versions || last.away) {
+		ctx, cancel := context.WithTimeout(ctx, queueTimeout) // the notes may be large
+		defer cancel()
+		err = pgx.BeginTxFunc(ctx, s.pool, oneMoment, func(tx pgx.Tx) error { return s.tellChanges(ctx, tx) })
 	}
-	ctx, cancel := context.WithTimeout(ctx, queueTimeout) // the notes may be large
-	defer cancel()
+	if err == nil {
+		last.at = time.Now()
+	}
+	return err
+}
+
+func (s *Store) tellChanges(ctx context.Context, tx pgx.Tx) error {
+	last := &s.polled
+	now, inHistory, err := readVersions(ctx, tx, last.notes)
 	bases := last.bases
-	if now.records != last.records {
-		if bases, err = s.readBases(ctx); err != nil {
-			return err
-		}
+	if err == nil && now.records != last.records {
+		bases, err = readBases(ctx, tx)
+	}
+	if err != nil {
+		return err
 	}
 	var news store.News
 	startOver := now.id != last.id || !inHistory
@@ -102,19 +116,19 @@ func (s *Store) poll(ctx context.Context) error {
 	}
 	after := last.notes
 	if startOver {
-		after = -1
+		after, news.Missed = -1, time.Since(last.at) > history/2
 	}
 	if after != now.notes && last.id != "" { // the first poll has no subscriber to tell
-		if news.Notes, err = queryNotes(ctx, s.pool, `SELECT name, body FROM depbroker_notes WHERE version > $1`, after); err != nil {
+		if news.Notes, err = queryNotes(ctx, tx, `SELECT name, body FROM depbroker_notes WHERE version > $1`, after); err != nil {
 			return err
 		}
-		if news.Revocations, err = readRevocations(ctx, s.pool, after); err != nil {
+		if news.Revocations, err = readRevocations(ctx, tx, after); err != nil {
 			return err
 		}
 	}
 	last.versions, last.bases, last.away = now, bases, false
 	if startOver {
-		s.feed.StartOver(now.id, news.Notes, news.Revocations)
+		s.feed.StartOver(now.id, news)
 	} else {
 		s.feed.Tell(news)
 	}
@@ -122,19 +136,19 @@ func (s *Store) poll(ctx context.Context) error {
 }
 
 // readVersions also says whether the notes have, or lately had, an earlier version.
-func (s *Store) readVersions(ctx context.Context, notes int64) (now versions, inHistory bool, err error) {
+func readVersions(ctx context.Context, db querier, notes int64) (now versions, inHistory bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = s.pool.QueryRow(ctx, `SELECT id, notes_version, (SELECT coalesce(sum(writes + shared_writes), 0)::bigint FROM depbroker_usage),
+	err = db.QueryRow(ctx, `SELECT id, notes_version, (SELECT coalesce(sum(writes + shared_writes), 0)::bigint FROM depbroker_usage),
 		notes_version = $1 OR EXISTS (SELECT FROM depbroker_history WHERE version = $1) FROM depbroker_meta`, notes).Scan(&now.id, &now.notes, &now.records, &inHistory)
 	return now, inHistory, err
 }
 
-func (s *Store) readBases(ctx context.Context) (map[string]int64, error) {
+func readBases(ctx context.Context, db querier) (map[string]int64, error) {
 	bases := map[string]int64{}
 	var base string
 	var version int64
-	rows, _ := s.pool.Query(ctx, `SELECT namespace, writes FROM depbroker_usage WHERE writes > 0
+	rows, _ := db.Query(ctx, `SELECT namespace, writes FROM depbroker_usage WHERE writes > 0
 		UNION ALL SELECT '', coalesce(sum(shared_writes), 0)::bigint FROM depbroker_usage`) // rows holds the error
 	_, err := pgx.ForEachRow(rows, []any{&base, &version}, func() error {
 		bases[base] = version

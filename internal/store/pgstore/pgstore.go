@@ -151,10 +151,10 @@ func (s *Store) Revoke(ctx context.Context, user string, cutoff time.Time) error
 		batch.Queue(upsertRevocation, user, cutoff)
 		return tx.SendBatch(ctx, batch).Close()
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		s.feed.Tell(store.News{Revocations: map[string]time.Time{user: cutoff}}) // the later cut-off wins, so their order is free
 	}
-	return s.Sync(ctx)
+	return err
 }
 
 // Revocations implements store.Store.
@@ -167,6 +167,7 @@ func (s *Store) Revocations(ctx context.Context) (map[string]time.Time, error) {
 // A querier is the pool, a connection or a transaction.
 type querier interface {
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
 }
 

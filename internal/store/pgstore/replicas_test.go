@@ -217,7 +217,11 @@ func TestReplicaStartsOverWhenTheDatabaseGoesBackInTime(t *testing.T) {
 
 	goBack()
 	write("later", 1)
-	want(map[string]int{"kept": 1, "later": 1})
+	want(map[string]int{"kept": 2, "lost": 4, "later": 1})
 	write("later", 2)
-	want(map[string]int{"kept": 1, "later": 2})
+	all := map[string]int{"kept": 2, "lost": 4, "later": 2}
+	want(all)
+	started, err := store.OpenNotes[int](t.Context(), replica(t, url), store.Peers)
+	must(err)
+	harness.Eventually(t, "a new replica to have the notes that the database lost", func() bool { return maps.Equal(started.All(), all) })
 }

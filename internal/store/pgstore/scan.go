@@ -118,9 +118,11 @@ func (p pager) read(ctx context.Context, query string, from store.Position, limi
 	return page, next, err
 }
 
+var oneMoment = pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+
 // Export implements store.Store.
 func (s *Store) Export(ctx context.Context, use func(store.Dump) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
+	return pgx.BeginTxFunc(ctx, s.pool, oneMoment, func(tx pgx.Tx) (err error) {
 		dump := store.Dump{Records: store.Scan(ctx, pager{tx}, store.Position{})}
 		if err := tx.QueryRow(ctx, `SELECT id, coalesce(seed, '') FROM depbroker_meta`).Scan(&dump.ID, &dump.Seed); err != nil {
 			return err

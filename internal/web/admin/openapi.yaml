@@ -548,6 +548,7 @@ components:
         gone: {type: integer}
         ca_by_path: {type: integer, description: "Bindings that name a CA's file and don't carry it"}
         reload_errors: {type: array, items: {$ref: '#/components/schemas/Problem'}}
+        incomplete: {type: string, description: Why some bindings may be missing from every count and list. It is absent if none may.}
     Problem:
       type: object
       additionalProperties: false

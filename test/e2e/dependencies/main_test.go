@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 type platform struct {
 	*cluster.Cluster
 	t        *testing.T
-	api      client.Client
+	api      client.WithWatch
 	auditLog string
 }
 

@@ -1,0 +1,76 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/store"
+)
+
+// A Choice says which app of some name serves a consumer, if any.
+type Choice struct {
+	App *catalog.App
+	// Awaits names the Peer whose import should serve it, and is not there. App is then nil,
+	// or the local app if the consumer still has that.
+	Awaits string
+	// Unanswered says that the store has no reply from that peer.
+	Unanswered bool
+}
+
+// Choose decides by the snapshot, and by what the consumer holds. Only serves moves a
+// consumer back to the local app: its data may be gone from there, and an import can be
+// missing for a moment, as after a lost store.
+func (s *Snapshot) Choose(view filters.View, name string, who catalog.Consumer, held []store.Given) (c Choice) {
+	switch o := view.Offering(name); {
+	case o == nil:
+	case o.IsBundle():
+		return c
+	case o.Remote != nil || SideOf(o.Local) == store.Private:
+		return Choice{App: o.AppFor(who)}
+	default:
+		c.App = o.Local
+	}
+
+	holds := holdingOf(held, name)
+	peer := s.Peers.Serving(name, who)
+	switch from := s.Peers.Get(holds.Peer); {
+	case peer != nil:
+		c.Awaits, c.Unanswered = peer.Name, peer.ETag == ""
+	case holds.Peer == "":
+		return c
+	case from == nil && c.App != nil: // the Peer is deleted, and so can't say that the consumer is to go back
+		c.Awaits = holds.Peer
+	case from != nil && (from.Unreadable || c.App == nil && from.MayOffer(name) && from.ETag == "" && !from.LeftOut):
+		c.Awaits, c.Unanswered = holds.Peer, true
+	default:
+		return c
+	}
+	if holds.Side != store.Local {
+		c.App = nil
+	}
+	return c
+}
+
+// holdingOf finds an app in what some bindings hold. If they differ, one that has moved counts.
+func holdingOf(held []store.Given, app string) (found store.Given) {
+	for _, g := range held {
+		if g.App == app && found.Side != store.Remote {
+			found = g
+		}
+	}
+	return found
+}
+
+// refusal is for a Choice that awaits an import, and has no app.
+func (c Choice) refusal(app string) *Error {
+	e := refusef(NotImported, "%s is to be served from another cluster, which does not offer it now; ask the platform team", app)
+	return e.because(c.reason(app)).ifUnanswered(c.Unanswered)
+}
+
+func (c Choice) reason(app string) string {
+	if c.Unanswered {
+		return fmt.Sprintf("the peer %s has not answered yet, so %s is not imported", c.Awaits, app)
+	}
+	return fmt.Sprintf("%s is not imported from the peer %s; mend that or, to send the consumer back, keep the Peer and take it out of serves", app, c.Awaits)
+}
