@@ -8,8 +8,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -49,7 +51,15 @@ func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Obje
 			return list, c.filterList(k, list)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			w, err := persist(ctx, c, k.Kind, func() (watch.Interface, error) {
+			if options.SendInitialEvents != nil {
+				options.ResourceVersion = "" // the latest, which after a restore is below the last one seen
+			}
+			wasAway := false
+			w, err := persist(ctx, c, k.Kind, func() (_ watch.Interface, err error) {
+				defer func() { wasAway = wasAway || err != nil && !apierrors.IsTooManyRequests(err) }()
+				if err := checkRevision(ctx, from, options.ResourceVersion); err != nil {
+					return nil, err
+				}
 				w, err := from.WatchWithContext(ctx, options)
 				if options.SendInitialEvents != nil && apierrors.IsInternalError(err) {
 					err = apierrors.NewBadRequest(err.Error()) // its etcd may be too old to stream a list, so ask for a plain one
@@ -61,10 +71,31 @@ func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Obje
 			}
 			if options.SendInitialEvents != nil {
 				c.shares.reset(k)
+			} else if wasAway {
+				// etcd may have been restored, and have passed our revision again since.
+				w.Stop()
+				return nil, apierrors.NewResourceExpired("the API server was away")
 			}
 			return c.filterWatch(k, w), nil
 		},
 	}, example, resync, indexers)
+}
+
+// checkRevision has the informer list again if etcd is behind the version that a watch is
+// to resume from. The API server would take that watch, and send nothing until it got there.
+func checkRevision(ctx context.Context, from toolscache.ListerWithContext, seen string) error {
+	if seen == "" {
+		return nil
+	}
+	list, err := from.ListWithContext(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return err
+	}
+	latest, _ := meta.NewAccessor().ResourceVersion(list) // every list has one
+	if order, err := resourceversion.CompareResourceVersion(latest, seen); err == nil && order < 0 {
+		return apierrors.NewResourceExpired("etcd has gone back from revision " + seen + " to " + latest)
+	}
+	return nil
 }
 
 // persist repeats a request until it is answered, and logs each cause of failure once.

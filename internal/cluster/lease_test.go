@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/pgstore"
@@ -20,10 +21,11 @@ import (
 	"github.com/depbroker/depbroker/test/storetest"
 )
 
-func connect(t *testing.T, server *testcluster.Cluster) *Cluster {
+func connect(t *testing.T, server *testcluster.Cluster, wrappers ...transport.WrapperFunc) *Cluster {
 	t.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("", server.Kubeconfig)
 	must(t, err)
+	config.Wrap(transport.Wrappers(wrappers...))
 	c, err := New(config, "default", "", slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	must(t, err)
 	return c

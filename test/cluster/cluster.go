@@ -16,6 +16,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -44,6 +45,8 @@ type Cluster struct {
 	version   Version
 	args      []string
 	apiServer *harness.Process
+	etcdArgs  []string
+	etcd      *harness.Process
 }
 
 // Program returns the path of one of the programs that `make programs` installs.
@@ -59,9 +62,12 @@ func Start(tb testing.TB, version Version, flags ...string) *Cluster {
 	port := strconv.Itoa(need.Port(tb))
 	c := &Cluster{Admin: NewAdmin(tb, "https://127.0.0.1:"+port), version: version}
 	etcd, peer := fmt.Sprint("http://127.0.0.1:", need.Port(tb)), fmt.Sprint("http://127.0.0.1:", need.Port(tb))
-	c.StartOther(Program(tb, "etcd"), "--data-dir=etcd", "--unsafe-no-fsync", "--log-level=error",
-		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+	c.etcdArgs = []string{
+		"--data-dir=etcd", "--unsafe-no-fsync", "--log-level=error",
+		"--listen-client-urls=" + etcd, "--advertise-client-urls=" + etcd,
+		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
+	}
+	c.etcd = c.StartOther(Program(tb, "etcd"), c.etcdArgs...)
 
 	c.args = slices.Concat(c.APIServerFlags(), []string{
 		"--etcd-servers=" + etcd,
@@ -71,6 +77,25 @@ func Start(tb testing.TB, version Version, flags ...string) *Cluster {
 	}, flags)
 	c.StartAPIServer()
 	return c
+}
+
+// Checkpoint copies etcd's files while nothing writes to them. The function that it returns
+// puts them back and restarts the API server, as the restore of a backup does.
+func (c *Cluster) Checkpoint() (goBack func()) {
+	c.tb.Helper()
+	data, saved := filepath.Join(c.Dir, "etcd"), c.tb.TempDir()
+	replace := func(to, from string) {
+		c.tb.Helper()
+		c.StopAPIServer()
+		c.etcd.Signal(os.Interrupt)
+		if err := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from))); err != nil {
+			c.tb.Fatal(err)
+		}
+		c.etcd = c.StartOther(Program(c.tb, "etcd"), c.etcdArgs...)
+		c.StartAPIServer()
+	}
+	replace(saved, data)
+	return func() { replace(data, saved) }
 }
 
 // StopAPIServer kills the API server. Its objects stay in etcd.
