@@ -79,11 +79,11 @@ func (*Store) Check() error { return nil }
 
 // beginWrite and configureWrite set, for one transaction, what the store relies on
 // whatever the server's defaults are: each statement sees all earlier commits, a commit
-// waits for the disk, and a replica that freezes does not keep its locks.
+// waits for the disk and any synchronous standby, and a replica that freezes does not keep its locks.
 const (
 	beginWrite     = `BEGIN ISOLATION LEVEL READ COMMITTED`
 	configureWrite = `SELECT current_setting('transaction_read_only') = 'on', set_config('idle_in_transaction_session_timeout', '10s', true),
-		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+		CASE WHEN current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN set_config('synchronous_commit', 'on', true) END`
 )
 
 func (s *Store) write(ctx context.Context, f func(pgx.Tx) error) error {

@@ -102,6 +102,33 @@ func TestMalformedURLIsNotQuoted(t *testing.T) {
 	}
 }
 
+func TestWriteWaitsForASynchronousStandbyWhateverTheServersDefault(t *testing.T) {
+	server := pgtest.Start(t)
+	url := server.NewDatabase()
+	server.Exec(url, "ALTER SYSTEM SET synchronous_commit = local")
+	s, err := pgstore.Open(t.Context(), url, storetest.Roomy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	server.Exec(url, "ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+	server.Crash()
+	server.Resume()
+	for ref := (store.Ref{Key: store.Key{Instance: "i"}}); ; {
+		reached := false
+		err := s.Update(t.Context(), ref, func(store.State) (store.State, error) {
+			reached = true
+			return store.State{Instance: &store.Instance{}}, nil
+		})
+		if err == nil {
+			t.Fatal("a write succeeded that no standby has seen")
+		}
+		if reached { // and not a connection from before the restart
+			return
+		}
+	}
+}
+
 func TestRepeatWaitsForASynchronousStandby(t *testing.T) {
 	server := pgtest.Start(t)
 	url := server.NewDatabase()
