@@ -165,7 +165,7 @@ func (b *bindFlags) write(cmd *cobra.Command, binding client.Binding) error {
 		return err
 	}
 	if b.dir != "" {
-		if _, err := credentials.WriteDir(b.dir, files); err != nil || *b.output == "" {
+		if _, err := credentials.WriteDir(b.dir, files, b.merge.private); err != nil || *b.output == "" {
 			return err
 		}
 	}
@@ -194,7 +194,7 @@ func (b *bindFlags) refresh(ctx context.Context, log *slog.Logger, binding clien
 	if err != nil {
 		return err
 	}
-	changed, err := credentials.WriteDir(b.dir, files)
+	changed, err := credentials.WriteDir(b.dir, files, b.merge.private)
 	if len(changed) > 0 {
 		log.Info("files changed", "dependency", b.request.String(), "folder", b.dir, "keys", changed)
 		if err := b.hook.Run(ctx, changed); err != nil && ctx.Err() == nil {

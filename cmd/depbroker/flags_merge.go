@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -10,13 +12,15 @@ import (
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/internal/cdappconfig"
+	"github.com/depbroker/depbroker/internal/cli/credentials"
 	"github.com/depbroker/depbroker/internal/source/files"
 )
 
 // A mergeFlag names the file that has the rest of an app's cdappconfig.json.
 type mergeFlag struct {
-	path string
-	last cdappconfig.Base
+	path    string
+	last    cdappconfig.Base
+	private credentials.Private // who may read last
 }
 
 func addMergeFlag(cmd *cobra.Command) *mergeFlag {
@@ -30,14 +34,30 @@ func (m *mergeFlag) read() (cdappconfig.Base, error) {
 	if m.path == "" || m.last != nil && files.IsPipe(m.path) {
 		return m.last, nil
 	}
-	text, err := os.ReadFile(m.path)
+	text, info, err := readAndStat(m.path)
 	if err != nil {
 		return nil, fmt.Errorf("--merge: %w", err)
 	}
+	m.private = credentials.Like(info, cdappconfig.Key)
 	if m.last, err = cdappconfig.Parse(text); err != nil {
 		return nil, fmt.Errorf("--merge: %s is %w", m.path, err)
 	}
 	return m.last, nil
+}
+
+// readAndStat opens the file once, so that the text and the mode are of the same one.
+func readAndStat(path string) ([]byte, fs.FileInfo, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := io.ReadAll(file)
+	return text, info, err
 }
 
 // isIn reports whether writing a bundle to dir would replace the file.
@@ -48,13 +68,13 @@ func (m *mergeFlag) isIn(dir string) bool {
 }
 
 // apply merges a bundle's credentials, and also returns them as one file for each key.
-func (m *mergeFlag) apply(credentials json.RawMessage) (_ json.RawMessage, byKey map[string]string, err error) {
+func (m *mergeFlag) apply(bundle json.RawMessage) (_ json.RawMessage, byKey map[string]string, err error) {
 	base, err := m.read()
 	if err == nil {
-		credentials, err = base.Credentials(credentials)
+		bundle, err = base.Credentials(bundle)
 	}
 	if err == nil {
-		byKey, err = bindings.Files(credentials)
+		byKey, err = bindings.Files(bundle)
 	}
-	return credentials, byKey, err
+	return bundle, byKey, err
 }

@@ -25,7 +25,7 @@ const (
 // wrote and that are gone are removed; other files are left alone.
 //
 // It returns the keys that changed. With none, it has touched nothing.
-func WriteDir(dir string, files map[string]string) (changed []string, err error) {
+func WriteDir(dir string, files map[string]string, private Private) (changed []string, err error) {
 	if err := render.CheckSecretKeys(files); err != nil {
 		return nil, err
 	}
@@ -42,25 +42,25 @@ func WriteDir(dir string, files map[string]string) (changed []string, err error)
 	if err != nil {
 		return nil, err
 	}
+	previous, _ := root.Readlink(currentLink) // there is none the first time
 	for key, value := range files {
-		if text, err := root.ReadFile(key); err != nil || string(text) != value || !isKeyLink(root, key) {
+		if text, err := root.ReadFile(key); err != nil || string(text) != value || !isKeyLink(root, key) || key == private.Key && !private.wrote(previous) {
 			changed = append(changed, key)
 		}
 	}
 	if changed = append(changed, dropped...); changed == nil {
 		return nil, nil
 	}
-	if err := replace(root, files, dropped); err != nil {
+	if err := replace(root, previous, files, dropped, private); err != nil {
 		return nil, err
 	}
 	slices.Sort(changed)
 	return changed, nil
 }
 
-func replace(root *os.Root, files map[string]string, dropped []string) error {
-	previous, _ := root.Readlink(currentLink) // there is none the first time
-	version := versionPrefix + rand.Text()
-	if err := publish(root, version, files); err != nil {
+func replace(root *os.Root, previous string, files map[string]string, dropped []string, private Private) error {
+	version := versionPrefix + rand.Text() + private.suffix()
+	if err := publish(root, version, files, private); err != nil {
 		return errors.Join(err, root.RemoveAll(version))
 	}
 	for _, key := range dropped {
@@ -75,13 +75,12 @@ func replace(root *os.Root, files map[string]string, dropped []string) error {
 }
 
 // publish switches to the new version last, so a failure leaves the old one.
-func publish(root *os.Root, version string, files map[string]string) error {
+func publish(root *os.Root, version string, files map[string]string, private Private) error {
 	if err := root.Mkdir(version, 0o755); err != nil {
 		return err
 	}
 	for key, value := range files {
-		// An init container and the app beside it often run as different users.
-		if err := root.WriteFile(filepath.Join(version, key), []byte(value), 0o644); err != nil {
+		if err := private.writeFile(root, version, key, value); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func must(t *testing.T, err error) {
 
 func write(t *testing.T, dir string, files map[string]string) []string {
 	t.Helper()
-	changed, err := WriteDir(dir, files)
+	changed, err := WriteDir(dir, files, Private{})
 	must(t, err)
 	return changed
 }
@@ -84,7 +84,7 @@ func TestDirRefusesKeysThatNameNoFile(t *testing.T) {
 	dir, want := t.TempDir(), map[string]string{"uri": "old"}
 	write(t, dir, want)
 	for _, key := range []string{"", ".", "..", "..data", "../out", "a/b", `a\b`, "a\n"} {
-		if _, err := WriteDir(dir, map[string]string{"uri": "new", key: "x"}); err == nil {
+		if _, err := WriteDir(dir, map[string]string{"uri": "new", key: "x"}, Private{}); err == nil {
 			t.Errorf("took the key %q", key)
 		}
 	}
@@ -98,7 +98,7 @@ func TestDirKeepsTheOldFilesWhenItFails(t *testing.T) {
 	write(t, dir, map[string]string{"uri": "old"})
 	obstacle := filepath.Join(dir, "authenticated")
 	must(t, os.Mkdir(obstacle, 0o700))
-	if _, err := WriteDir(dir, map[string]string{"uri": "new", "authenticated": "true"}); err == nil {
+	if _, err := WriteDir(dir, map[string]string{"uri": "new", "authenticated": "true"}, Private{}); err == nil {
 		t.Fatal("replaced a folder")
 	}
 	must(t, os.Remove(obstacle))

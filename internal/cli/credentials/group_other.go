@@ -1,0 +1,7 @@
+//go:build !unix
+
+package credentials
+
+import "io/fs"
+
+func groupOf(fs.FileInfo) int { return -1 }
