@@ -48,6 +48,10 @@ type annotations map[string]string
 
 const annotationPrefix = v1.Group + "/"
 
+func isOurAnnotation(key string) bool {
+	return strings.HasPrefix(strings.ToLower(key), annotationPrefix)
+}
+
 // decodeObject reads an object whose spec is an S.
 func decodeObject[S any](d *decoder) (metadata, S) {
 	var object struct {
@@ -139,7 +143,7 @@ func (d *decoder) decode(n *yaml.Node, field string, line int, out reflect.Value
 	default:
 		if !setScalar(n, out) {
 			d.failf(field, "must be %s, not %s", wanted, describeNode(n))
-		} else if n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+		} else if isQuoted(n) {
 			d.failf(field, "must be %s, not the text %q; remove the quotes", wanted, n.Value)
 		}
 	}
@@ -199,7 +203,7 @@ func (d *decoder) decodeMap(n *yaml.Node, field string, line int, out reflect.Va
 	_, oursOnly := out.Interface().(annotations)
 	out.Set(reflect.MakeMap(out.Type()))
 	for _, m := range members(n) {
-		if oursOnly && !strings.HasPrefix(strings.ToLower(m.key), annotationPrefix) {
+		if oursOnly && !isOurAnnotation(m.key) {
 			continue
 		}
 		key, value := reflect.New(out.Type().Key()).Elem(), reflect.New(out.Type().Elem()).Elem()

@@ -28,6 +28,8 @@ type Set struct {
 	// HasNamespace, set before reading, says that a flag or a Source gives the
 	// objects a namespace.
 	HasNamespace bool
+	// Extract, if set before one file is read, is filled with what is read of it.
+	Extract *Extract
 	// Parameters are the names that its Templates declare.
 	Parameters []string
 
@@ -305,6 +307,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 			kind:   is.kind, node: n, template: t, strict: ours, reader: r,
 		}
 		k.read(d, r.set)
+		if r.set.Extract != nil {
+			r.set.Extract.addObject(d, k.apiVersion)
+		}
 		r.set.Size.Fields += len(d.Warnings)
 		if is.kind != dependencyKind { // its errors must not keep the file's apps from being read
 			r.problems += len(d.Errors)

@@ -39,6 +39,8 @@ func describeNode(n *yaml.Node) string {
 	}
 }
 
+func isQuoted(n *yaml.Node) bool { return n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 }
+
 // setScalar sets a bool or a port, and reports whether n holds one.
 func setScalar(n *yaml.Node, out reflect.Value) bool {
 	if out.Kind() == reflect.Bool {

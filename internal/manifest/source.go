@@ -14,6 +14,9 @@ type Source struct {
 	Spec v1.SourceSpec
 }
 
+// sourceParams is a field that no other kind has.
+const sourceParams = "spec.params"
+
 func readSource(d *decoder, into *Set) {
 	_, spec := decodeObject[v1.SourceSpec](d)
 	if spec.Path == "" {

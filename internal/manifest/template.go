@@ -20,6 +20,8 @@ type parameter struct {
 	known bool   // it has a value, if only ""
 	given bool   // the value is from --param or a Source, not the default
 	fault string // what is wrong with its declaration, which matters only if it is used
+
+	extracted bool // the Set's Extract has a field with it
 }
 
 func (r *reader) readTemplate(top []member, origin string) {
@@ -35,6 +37,10 @@ func (r *reader) readTemplate(top []member, origin string) {
 		} else {
 			t.parameters[name] = declared(fields)
 		}
+	}
+	if e, earlier := r.set.Extract, len(r.set.Apps); e != nil {
+		e.beginTemplate()
+		defer func() { e.endTemplate(t, len(r.set.Apps) > earlier) }()
 	}
 	for object := range r.list(find(top, "objects"), origin) {
 		r.readObject(object, typeMeta{}, t)

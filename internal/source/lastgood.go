@@ -59,11 +59,13 @@ func (l *load) holdBack(u *unit, why catalog.Problems) {
 // inService gives what a policy, a Peer or an environment from the cluster declares
 // if it has no errors, else its last good version, else nil.
 func (l *load) inService(o *Object) *manifest.Set {
-	errors, state := errorsIn(o.set()), Current
-	l.next[o.UID] = note{Good: o.version}
-	if errors != nil {
-		state = fallBack(l.next, o.UID, l.last[o.UID].Good, hasNoErrors)
+	errors := errorsIn(o.set())
+	if errors == nil {
+		l.next[o.UID] = note{Good: o.kept()}
+		l.record(o, Current, nil)
+		return o.set()
 	}
+	state := fallBack(l.next, o.UID, l.last[o.UID].Good, hasNoErrors)
 	l.record(o, state, errors)
 	if state == Nothing {
 		return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
 	"github.com/depbroker/depbroker/internal/store/pgstore"
@@ -70,7 +71,7 @@ func TestBrokenSourceAndEmptiedPolicyServeThroughARestart(t *testing.T) {
 		}
 	}
 	kept := l.notes.known()["Source t"].Good
-	must(t, unzip(kept.Files, func(name string, _ []byte) { kept.Params[name] = "kept" }))
+	must(t, manifest.Unzip(kept.Files, func(name string, _ []byte) { kept.Params[name] = "kept" }))
 	if diff := cmp.Diff(map[string]string{"NAME": "vault", "t/a.yaml": "kept"}, kept.Params); diff != "" {
 		t.Errorf("the store has other files or parameters than the apps need (-want +got):\n%s", diff)
 	}

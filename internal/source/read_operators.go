@@ -97,11 +97,29 @@ func (o *operatorsFiles) parse(file files.Content) *parsedFile {
 	hasContent := readFile(&p.Set, file, o.params)
 	p.cutShort = !hasContent || slices.ContainsFunc(p.Policies, func(p *manifest.Policy) bool { return p.LooksCutShort && p.Errors == nil })
 	if len(p.Policies)+len(p.Peers) > 0 {
-		kept := newArchive()
-		kept.add(file.Name, file.Data)
-		p.kept = &version{Files: kept.close()}
+		again, kept := manifest.Set{Extract: &manifest.Extract{}}, &manifest.Archive{} // few files need this second reading
+		again.Read(file.Name, file.Data, o.params)
+		kept.Add(file.Name, again.Extract)
+		p.kept = versionOf(kept)
 	}
 	return p
+}
+
+// addLastGood adds a policy file's last good version. That lacks the values of a Source's
+// params, so those come from the Source's own last good version.
+func (o *operatorsFiles) addLastGood(good *version, last notes) {
+	params, earlier := map[string]string{}, len(o.Sources)
+	maps.Copy(params, good.Params)
+	maps.Copy(params, o.params)
+	good.readInto(&o.Set, params)
+	for _, s := range o.Sources[earlier:] {
+		if its := last[s.Origin.Object].Good; its != nil {
+			maps.DeleteFunc(s.Spec.Params, func(name, _ string) bool { _, used := its.Params[name]; return !used })
+			for name := range s.Spec.Params {
+				s.Spec.Params[name] = its.Params[name]
+			}
+		}
+	}
 }
 
 // addFile adds a file, and parses it if p is nil. A save that was cut short must not drop
@@ -119,8 +137,8 @@ func (o *operatorsFiles) addFile(file files.Content, p *parsedFile, last notes) 
 		o.parsed[file.Stamp] = p
 	}
 	o.looksCutShort = o.looksCutShort || p.cutShort || p.Skipped != nil
-	if p.cutShort && fallBack(o.policyFiles, id, good, func(v *version) bool { return !v.isFile(file.Data) }) == LastGood {
-		good.readInto(&o.Set, o.params)
+	if p.cutShort && fallBack(o.policyFiles, id, good, func(v *version) bool { return p.kept == nil || p.kept.text() != v.text() }) == LastGood {
+		o.addLastGood(good, last)
 		o.heldBack.Addf(catalog.Origin{File: file.Name}, "", "the file held a policy or a Peer, and now is empty or has a blank list, as if a save were cut short; "+
 			lastGoodStays+". To drop that, delete the file; for an empty list, write []")
 		return

@@ -99,11 +99,12 @@ func (r *Files) refresh(previous *folder, s *manifest.Source, path string) *fold
 
 func (r *Files) readFolder(path string, params map[string]string) *folder {
 	tree := files.Tree{Paths: []string{path}, Exclude: r.options.Exclude, Confined: true}
-	listing, set, kept := tree.List(), &manifest.Set{HasNamespace: true}, newArchive()
-	f := &folder{Group: newGroup(tree.List), version: &version{Params: map[string]string{}, parsed: set}, path: path, params: params, roots: listing.Roots}
+	listing, set, kept := tree.List(), &manifest.Set{HasNamespace: true}, &manifest.Archive{}
+	f := &folder{Group: newGroup(tree.List), path: path, params: params, roots: listing.Roots}
 	f.Seen = listing.Fingerprint
 	for file := range listing.Each(&set.Errors, nil) {
 		before := len(set.Apps)
+		set.Extract = &manifest.Extract{}
 		if set.Size.Bytes+len(file.Data) > sourceLimit.Bytes {
 			set.Size.Bytes += len(file.Data) // with no need to parse it
 		} else {
@@ -116,15 +117,11 @@ func (r *Files) readFolder(path string, params map[string]string) *folder {
 			break
 		}
 		if len(set.Apps) > before && set.Errors == nil {
-			kept.add(file.Name, file.Data)
+			kept.Add(file.Name, set.Extract)
 		}
 	}
-	f.Files = kept.close()
-	for _, name := range set.Parameters {
-		if value, given := params[name]; given {
-			f.Params[name] = value
-		}
-	}
+	f.version = versionOf(kept)
+	f.parsed, set.Extract = set, nil
 	return f
 }
 

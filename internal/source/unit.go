@@ -111,10 +111,13 @@ func (l *load) resolveUnit(u *unit, apps []*manifest.App) (r batch) {
 
 // check takes a unit's current version, or holds it back if that has errors of its own.
 func (l *load) check(u *unit) {
-	u.state, l.next[u.id] = Current, note{Good: u.version}
+	u.state = Current
 	u.offer = l.resolveUnit(u, u.apps)
 	u.offer.Errors = append(u.offer.Errors, l.checkPorts(l.servicesWith(u), u.offer.apps)...)
-	if u.offer.Add(u.Findings); u.offer.Errors != nil {
+	if u.offer.Add(u.Findings); u.offer.Errors == nil {
+		u.offer.Errors = catch(catalog.Origin{Object: u.key}, func() { l.next[u.id] = note{Good: u.version.kept()} })
+	}
+	if u.offer.Errors != nil {
 		l.holdBack(u, u.offer.Errors)
 	}
 }

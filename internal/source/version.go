@@ -1,26 +1,25 @@
 package source
 
 import (
-	"archive/zip"
-	"bytes"
-	"io"
+	"cmp"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/manifest"
 )
 
 // A version is the text of an object, a Source or a policy file. The store keeps
-// text, since every later release can read it.
+// text, since every later release can read it, but only its manifest.Extract.
 type version struct {
 	// An object has its JSON.
 	Object string `json:"object,omitempty"`
 	Place  string `json:"place,omitempty"`
-	// Files are in a zip archive, with the parameters that their Templates declare.
+	// Files are a manifest.Archive, with the parameters that it uses.
 	Files  []byte            `json:"files,omitempty"`
 	Params map[string]string `json:"params,omitempty"`
 
-	parsed *manifest.Set
-	fields int // of parsed, which is dropped while it is over a quota
+	extract *version // what kept returns
+	parsed  *manifest.Set
+	fields  int // of parsed, which is dropped while it is over a quota
 }
 
 // set returns what an object or a Source declares. It is parsed on first use.
@@ -45,54 +44,30 @@ func parse(place string, read func(*manifest.Set)) *manifest.Set {
 func (v *version) readInto(set *manifest.Set, params map[string]string) {
 	if v.Object != "" {
 		set.ReadObject(v.Place, v.Object)
-	} else if err := unzip(v.Files, func(name string, data []byte) { set.Read(name, data, params) }); err != nil {
+	} else if err := manifest.Unzip(v.Files, func(name string, data []byte) { set.Read(name, data, params) }); err != nil {
 		set.Errors.Addf(catalog.Origin{}, "", "reading a last good version from the store: %v", err)
 	}
 }
 
-// isFile reports whether v is one file with this content.
-func (v *version) isFile(content []byte) (same bool) {
-	_ = unzip(v.Files, func(_ string, data []byte) { same = bytes.Equal(data, content) }) // readInto reports damage
-	return same
-}
-
-func unzip(archive []byte, use func(name string, data []byte)) error {
-	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	if err != nil {
-		return err
-	}
-	for _, file := range files.File {
-		opened, err := file.Open()
-		if err != nil {
-			return err
+// kept is the part of v that may go into a note. A Source's or a policy file's version has no other.
+func (v *version) kept() *version {
+	if v.Object != "" && v.extract == nil {
+		if text := manifest.ExtractObject(v.Object); text != v.Object {
+			v.extract = &version{Object: text, Place: v.Place}
+		} else {
+			v.extract = v
 		}
-		data, err := io.ReadAll(opened)
-		if err != nil {
-			return err
-		}
-		use(file.Name, data)
 	}
-	return nil
+	return cmp.Or(v.extract, v)
 }
 
-// An archive collects the Files of a version. Writing to memory can't fail.
-type archive struct {
-	bytes.Buffer
-	zip *zip.Writer
+func versionOf(a *manifest.Archive) *version {
+	files := a.Close()
+	return &version{Files: files, Params: a.Params}
 }
 
-func newArchive() *archive {
-	a := &archive{}
-	a.zip = zip.NewWriter(&a.Buffer)
-	return a
-}
-
-func (a *archive) add(name string, data []byte) {
-	file, _ := a.zip.Create(name)
-	_, _ = file.Write(data)
-}
-
-func (a *archive) close() []byte {
-	_ = a.zip.Close()
-	return bytes.Clone(a.Bytes())
+// text joins v's files, which another build may have compressed otherwise.
+func (v *version) text() (all string) {
+	_ = manifest.Unzip(v.Files, func(_ string, data []byte) { all += string(data) }) // readInto reports damage
+	return all
 }

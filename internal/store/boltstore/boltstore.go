@@ -106,7 +106,7 @@ func open(path string) (*Store, error) {
 		})
 	}
 	if err == nil {
-		err = s.update(migrate)
+		err = s.migrate()
 	}
 	if err == nil {
 		err = db.View(func(tx *bolt.Tx) error {

@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"strconv"
 	"time"
 
@@ -29,7 +31,7 @@ import (
 // it. A record is the CRC-32C of its key and JSON, then the JSON: bbolt itself
 // has no checksum on data.
 //
-// Format 2 lacks the owners in its notes' names, and the apps in its bindings.
+// Format 2 lacks the owners in its notes' names, and the apps in its bindings. Its notes have whole files.
 // Format 1 also lacks the last three, the id and the key, and its records have fewer fields.
 const format = 3
 
@@ -63,10 +65,41 @@ func writeFormat(tx *bolt.Tx) error {
 	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
 }
 
-func migrate(tx *bolt.Tx) (effect, error) {
-	if string(tx.Bucket(metaBucket).Get(formatKey)) == strconv.Itoa(format) {
-		return unchanged, nil
+func (f *file) migrate() error {
+	isOld := false
+	err := f.update(func(tx *bolt.Tx) (effect, error) {
+		if isOld = string(tx.Bucket(metaBucket).Get(formatKey)) != strconv.Itoa(format); !isOld {
+			return unchanged, nil
+		}
+		return upgrade(tx)
+	})
+	if err != nil || !isOld {
+		return err
 	}
+	return f.view(f.eraseFreePages)
+}
+
+// eraseFreePages removes what older notes held. bbolt leaves a page as it is until it
+// needs it again. Nothing may write meanwhile.
+func (f *file) eraseFreePages(tx *bolt.Tx) error {
+	raw, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	zeros := make([]byte, f.db.Info().PageSize)
+	for id := 0; err == nil; id++ {
+		page, pageErr := tx.Page(id)
+		if err = pageErr; page == nil {
+			break
+		}
+		if page.Type == "free" {
+			_, err = raw.WriteAt(zeros, int64(id)*int64(len(zeros)))
+		}
+	}
+	return errors.Join(err, raw.Sync(), raw.Close())
+}
+
+func upgrade(tx *bolt.Tx) (effect, error) {
 	if err := writeFormat(tx); err != nil {
 		return unchanged, err
 	}

@@ -67,7 +67,7 @@ var migrations = []string{`
 func upgradeNotes(ctx context.Context, tx pgx.Tx) error {
 	old, err := readNotes(ctx, tx, "")
 	if err == nil {
-		_, err = tx.Exec(ctx, `DELETE FROM depbroker_notes`)
+		_, err = tx.Exec(ctx, `TRUNCATE depbroker_notes`) // DELETE would leave their text in the table's files
 	}
 	if err != nil {
 		return err
