@@ -49,6 +49,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA (512 KiB at most), for bindings that carry it")
 	flags.BoolVar(&config.CAOptional, "ca-optional", false, "start without a CA, and report it, if --ca-file is missing or refused")
 	flags.StringVar(&sources.caConfigMap, "ca-configmap", "", "read the cluster's CA from the ConfigMap of this `name` in the broker's namespace, not from a file")
+	flags.StringVar(&cluster.Release, "release", "depbroker", "the `name` that, with its namespace, marks the Dependencies' Secrets as this broker's")
 	flags.StringVar(&cluster.CAKey, "ca-configmap-key", "ca.crt", "the `key` of the CA in that ConfigMap")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")

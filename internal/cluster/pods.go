@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,23 +24,54 @@ func HasEnded(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// A Use says how a pod takes a Secret. It may do so in both ways.
+// FirstStart returns when the first of a pod's containers started, init containers included.
+func FirstStart(pod *corev1.Pod) (first time.Time, started bool) {
+	var times []time.Time
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, state := range []corev1.ContainerState{c.State, c.LastTerminationState} {
+			if state.Running != nil {
+				times = append(times, state.Running.StartedAt.Time)
+			} else if state.Terminated != nil {
+				times = append(times, state.Terminated.StartedAt.Time)
+			}
+		}
+	}
+	// A container that failed to start has no time, or the Unix epoch.
+	if times = slices.DeleteFunc(times, func(t time.Time) bool { return t.Unix() <= 0 }); len(times) == 0 {
+		return pod.CreationTimestamp.Time, pod.Status.Phase == corev1.PodRunning
+	}
+	return slices.MinFunc(times, time.Time.Compare), true
+}
+
+// A Use says how a pod takes a Secret. It may do so in several ways.
 type Use struct {
-	Mounted bool // as files, which the kubelet updates
-	Fixed   bool // as environment, by subPath or in init containers alone, and so only at its start
+	Mounted  bool // as files, which the kubelet updates
+	Fixed    bool // as environment, by subPath or in init containers alone, and so only at its start
+	Volume   bool // from a volume, which the kubelet fills before it pulls the images
+	Optional bool // a container can start without it
+}
+
+// A reference is a pod's mention of a Secret.
+type reference struct {
+	secret   string
+	optional *bool
 }
 
 // SecretUses lists the Secrets that a pod's containers take, by name.
 func SecretUses(pod *corev1.PodSpec) map[string]Use {
 	uses := map[string]Use{}
-	add := func(secret string, fixed bool) {
-		uses[secret] = Use{Mounted: uses[secret].Mounted || !fixed, Fixed: uses[secret].Fixed || fixed}
+	add := func(to reference, how Use) {
+		use := uses[to.secret]
+		uses[to.secret] = Use{
+			Mounted: use.Mounted || how.Mounted, Fixed: use.Fixed || how.Fixed, Volume: use.Volume || how.Volume,
+			Optional: use.Optional || to.optional != nil && *to.optional,
+		}
 	}
-	volumes := map[string][]string{}
+	volumes := map[string][]reference{}
 	for _, v := range pod.Volumes {
 		volumes[v.Name] = secretsIn(v)
 	}
-	var atStart []string
+	var atStart []reference
 	for i, c := range slices.Concat(pod.InitContainers, pod.Containers) {
 		ends := i < len(pod.InitContainers) && (c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways)
 		for _, mount := range c.VolumeMounts {
@@ -47,62 +79,71 @@ func SecretUses(pod *corev1.PodSpec) map[string]Use {
 				atStart = append(atStart, volumes[mount.Name]...)
 				continue
 			}
-			for _, secret := range volumes[mount.Name] {
-				add(secret, mount.SubPath != "" || mount.SubPathExpr != "")
+			fixed := mount.SubPath != "" || mount.SubPathExpr != ""
+			for _, to := range volumes[mount.Name] {
+				add(to, Use{Mounted: !fixed, Fixed: fixed, Volume: true})
 			}
 		}
 		for _, from := range c.EnvFrom {
 			if from.SecretRef != nil {
-				add(from.SecretRef.Name, true)
+				add(reference{from.SecretRef.Name, from.SecretRef.Optional}, Use{Fixed: true})
 			}
 		}
 		for _, variable := range c.Env {
 			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-				add(from.SecretKeyRef.Name, true)
+				add(reference{from.SecretKeyRef.Name, from.SecretKeyRef.Optional}, Use{Fixed: true})
 			}
 		}
 	}
-	for _, secret := range atStart {
-		if !uses[secret].Mounted {
-			add(secret, true)
-		}
+	for _, to := range atStart {
+		add(to, Use{Fixed: !uses[to.secret].Mounted, Volume: true})
 	}
 	return uses
 }
 
-func secretsIn(v corev1.Volume) (names []string) {
+func secretsIn(v corev1.Volume) (all []reference) {
 	if v.Secret != nil {
-		names = append(names, v.Secret.SecretName)
+		all = append(all, reference{v.Secret.SecretName, v.Secret.Optional})
 	}
 	if v.Projected != nil {
 		for _, source := range v.Projected.Sources {
 			if source.Secret != nil {
-				names = append(names, source.Secret.Name)
+				all = append(all, reference{source.Secret.Name, source.Secret.Optional})
 			}
 		}
 	}
-	return names
+	return all
 }
 
 // trimPod replaces a pod with a minimal one that has the same owner, state and
-// SecretUses. One that uses a Secret also keeps its tokenAudiences.
+// SecretUses. One that uses a Secret also keeps its FirstStart and tokenAudiences.
 func trimPod(pod *corev1.Pod) {
 	var spec corev1.PodSpec
 	var c corev1.Container
 	for name, use := range SecretUses(&pod.Spec) {
+		if !use.Volume {
+			from := &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}, Optional: &use.Optional}
+			c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{SecretRef: from})
+			continue
+		}
+		from := &corev1.SecretVolumeSource{SecretName: name, Optional: &use.Optional}
+		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: from}})
 		if use.Mounted {
-			spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}})
 			c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name})
 		}
 		if use.Fixed {
-			c.EnvFrom = append(c.EnvFrom, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}})
+			c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: name, SubPath: name})
 		}
 	}
+	var containers []corev1.ContainerStatus
 	if c.VolumeMounts != nil || c.EnvFrom != nil {
 		if tokens, needed := tokenVolume(&pod.Spec); needed {
 			spec.Volumes, c.VolumeMounts = append(spec.Volumes, tokens), append(c.VolumeMounts, corev1.VolumeMount{Name: tokens.Name})
 		}
 		spec.Containers = []corev1.Container{c}
+		if first, started := FirstStart(pod); started {
+			containers = []corev1.ContainerStatus{{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(first)}}}}
+		}
 	}
 	keepOurs(pod.Annotations)
 	maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return key != appsv1.DefaultDeploymentUniqueLabelKey })
@@ -113,7 +154,7 @@ func trimPod(pod *corev1.Pod) {
 		},
 		Spec: spec,
 		Status: corev1.PodStatus{
-			Phase:      pod.Status.Phase,
+			Phase: pod.Status.Phase, StartTime: pod.Status.StartTime, ContainerStatuses: containers,
 			Conditions: slices.Clone(slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type != corev1.PodReady })),
 		},
 	}

@@ -54,12 +54,13 @@ type Reconciler func(context.Context, *lifecycle.Rules, client.ObjectKey) (time.
 type Env struct {
 	*cluster.Cluster
 	Feed    *store.Feed
+	Release string // tells this broker from others in its namespace
 	current *broadcast.Value[lifecycle.Rules]
 }
 
 // NewEnv returns one whose controllers follow the snapshot in service.
 func NewEnv(c *cluster.Cluster, feed *store.Feed, current *broadcast.Value[lifecycle.Rules]) *Env {
-	return &Env{c, feed, current}
+	return &Env{Cluster: c, Feed: feed, current: current}
 }
 
 // Snapshot returns the one in service, or nil until that has a catalog.

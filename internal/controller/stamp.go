@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"path"
 	"strconv"
 	"time"
 
@@ -19,6 +20,18 @@ const FieldOwner = "depbroker"
 // mount it, and on the template of a workload that is rolled.
 const HashAnnotation = v1.Group + "/credentials-hash"
 
+// BrokerAnnotation names the one broker that may write a Dependency's Secret.
+const BrokerAnnotation = v1.Group + "/broker"
+
+// Identity is the same for all replicas of a broker, and does not depend on its store or key.
+func (e *Env) Identity() string { return path.Join(e.Namespace, e.Release) }
+
+// IsAnother reports whether an Identity is another broker's. The empty one is nobody's.
+func (e *Env) IsAnother(broker string) bool { return broker != "" && broker != e.Identity() }
+
+// Timestamp formats a time for an annotation or a status.
+func Timestamp(t time.Time) string { return t.UTC().Format(timeLayout) }
+
 const (
 	changedAnnotation  = v1.Group + "/changed-at"
 	revisionAnnotation = v1.Group + "/revision"
@@ -29,8 +42,8 @@ const (
 // Secret's annotations, so a new leader knows all that the last one did.
 type Stamp struct {
 	Hash      string
-	ChangedAt time.Time
-	Revision  int64 // 1 for the first values, which roll no workload
+	ChangedAt time.Time // when the broker sent them; the API server may have taken them much later
+	Revision  int64     // 1 for the first values
 }
 
 // StampOf reads a Secret's annotations. It gives the zero Stamp if a part is missing.
@@ -50,7 +63,7 @@ func StampIn(status v1.SecretStatus) Stamp {
 
 // Status is the reverse of StampIn.
 func (s Stamp) Status(secret string) v1.SecretStatus {
-	return v1.SecretStatus{Name: secret, Hash: s.Hash, ChangedAt: s.ChangedAt.Format(timeLayout), Revision: s.Revision}
+	return v1.SecretStatus{Name: secret, Hash: s.Hash, ChangedAt: Timestamp(s.ChangedAt), Revision: s.Revision}
 }
 
 // For returns the Stamp of values with a hash: s itself if they have not changed.
@@ -65,6 +78,6 @@ func (s Stamp) For(hash string) Stamp {
 func (s Stamp) Apply(secret *corev1.Secret) {
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, cluster.ManagedLabel, "true")
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, HashAnnotation, s.Hash)
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, changedAnnotation, s.ChangedAt.Format(timeLayout))
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, changedAnnotation, Timestamp(s.ChangedAt))
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, revisionAnnotation, strconv.FormatInt(s.Revision, 10))
 }

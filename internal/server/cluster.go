@@ -43,6 +43,7 @@ type Cluster struct {
 
 	ApplyNetworkPolicies bool
 
+	Release           string
 	Dependencies      bool
 	UpdatePods        bool
 	RestartsPerMinute int
@@ -117,6 +118,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 		kinds = append(kinds, cluster.ConfigMap)
 	}
 	env := controller.NewEnv(c.Cluster, l.broker.Store.Feed(), &l.broker.Current)
+	env.Release = c.Release
 	write := func(ctx context.Context) error { return env.Run(ctx, controllers) }
 	return []job{
 		func(ctx context.Context) error { return c.Follow(ctx, kinds) },

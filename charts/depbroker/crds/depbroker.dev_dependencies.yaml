@@ -149,6 +149,9 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              broker:
+                description: Broker is the one that wrote this status, as namespace/release.
+                type: string
               conditions:
                 description: Conditions has Ready, and PodsCurrent if the broker updates
                   pods.
@@ -218,11 +221,16 @@ spec:
                 description: Plan is the one that the Secret is for.
                 type: string
               pods:
-                description: 'Pods counts the running pods that use the Secret: those
+                description: 'Pods counts the started pods that use the Secret: those
                   with today''s values, and all.'
                 type: string
               uri:
                 description: URI is the one in the Secret. A bundle has none.
+                type: string
+              writtenAt:
+                description: |-
+                  WrittenAt is when the broker first saw that the API server had the Secret's
+                  values. A pod that started earlier may have older ones.
                 type: string
             type: object
         type: object

@@ -41,13 +41,24 @@ spec:
     - {name: {{ $age }}TemplateMetadata, expression: "{{ $object }}.spec.template.metadata"}
     - {name: {{ $age }}TemplateAnnotations, expression: "dyn({{ $object }}.spec.template.metadata.?annotations.orValue({}))"}
     {{- end }}
+    {{- if include "depbroker.dependencies" . }}
+    # A backup tool restores the broker's Secret without its owner. It may get that back, with no other values.
+    - name: takesBack
+      expression: >-
+        request.operation == "UPDATE" && size(variables.oldMetadata.?ownerReferences.orValue([])) == 0 &&
+        "depbroker.dev/managed" in variables.oldMetadata.?labels.orValue({}) && "{{ $hash }}" in variables.oldAnnotations &&
+        variables.newMetadata.?ownerReferences.orValue([]).all(owner, owner.kind == "Dependency") &&
+        dyn(object).?data.orValue({}) == dyn(oldObject).?data.orValue({})
+    {{- else }}
+    - {name: takesBack, expression: "false"}
+    {{- end }}
   validations:
     - message: depbroker may write only Secrets of the types Opaque and servicebinding.io/http
       expression: >-
         variables.kind != "Secret" || variables.versions.all(s, s.type in ["Opaque", "servicebinding.io/http"])
     - message: depbroker may write only Secrets that a Dependency or a ServiceBinding owns, and owned before
       expression: >-
-        variables.kind != "Secret" || variables.versions.all(s, s.metadata.?ownerReferences.orValue([]).exists(owner,
+        variables.kind != "Secret" || (variables.takesBack ? [dyn(object)] : variables.versions).all(s, s.metadata.?ownerReferences.orValue([]).exists(owner,
           owner.?controller.orValue(false) && (
             owner.kind == "Dependency" && owner.apiVersion.startsWith("depbroker.dev/") ||
             owner.kind == "ServiceBinding" && owner.apiVersion.startsWith("servicecatalog.k8s.io/"))))

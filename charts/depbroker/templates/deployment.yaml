@@ -113,6 +113,7 @@ spec:
             {{- end }}
             {{- if $dependencies }}
             - --dependencies
+            - {{ print "--release=" .Release.Name | quote }}
             {{- end }}
             {{- if $updatePods }}
             - --update-pods

@@ -70,10 +70,15 @@ type DependencyStatus struct {
 	URI string `json:"uri,omitempty"`
 	// MergeSecret is the one that the Secret's other fields came from.
 	MergeSecret string `json:"mergeSecret,omitempty"`
-	// Pods counts the running pods that use the Secret: those with today's values, and all.
+	// Pods counts the started pods that use the Secret: those with today's values, and all.
 	Pods string `json:"pods,omitempty"`
 	// Binding names the Secret, as servicebinding.io asks of a Provisioned Service.
 	Binding SecretStatus `json:"binding,omitzero"`
+	// WrittenAt is when the broker first saw that the API server had the Secret's
+	// values. A pod that started earlier may have older ones.
+	WrittenAt string `json:"writtenAt,omitempty"`
+	// Broker is the one that wrote this status, as namespace/release.
+	Broker string `json:"broker,omitempty"`
 	// Conditions has Ready, and PodsCurrent if the broker updates pods.
 	// +listType=map
 	// +listMapKey=type
@@ -93,7 +98,7 @@ type SecretStatus struct {
 	Revision int64 `json:"revision,omitempty"`
 }
 
-// ConditionPodsCurrent is true while no running pod has older values than the Secret.
+// ConditionPodsCurrent is true while no started pod has older values than the Secret.
 const ConditionPodsCurrent = "PodsCurrent"
 
 // The reasons of a Dependency's condition Ready.

@@ -57,7 +57,10 @@ func Controller(options Options) controller.Controller {
 	return c
 }
 
-func owners(_ context.Context, _ *controller.Env, secret cluster.Change) (keys []client.ObjectKey) {
+func owners(ctx context.Context, env *controller.Env, secret cluster.Change) (keys []client.ObjectKey) {
+	if secret.New != nil && len(secret.New.GetOwnerReferences()) == 0 {
+		return env.Keys(ctx, cluster.Dependency, client.InNamespace(secret.New.GetNamespace())) // one of them may take it back
+	}
 	for _, version := range []client.Object{secret.Old, secret.New} {
 		if version != nil && pods.DependencyOf(version).Name != "" {
 			keys = append(keys, pods.DependencyOf(version))
@@ -73,7 +76,7 @@ func usedBy(ctx context.Context, env *controller.Env, change cluster.Change) (ke
 	pod := change.Object().(*corev1.Pod)
 	for name := range cluster.SecretUses(&pod.Spec) {
 		if secret := (&corev1.Secret{}); env.Cache.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, secret) == nil {
-			keys = append(keys, owners(ctx, env, cluster.Change{New: secret})...)
+			keys = append(keys, owners(ctx, env, cluster.Change{Old: secret})...)
 		}
 	}
 	return keys
@@ -86,6 +89,7 @@ type binder struct {
 	waitingSince controller.Memory[time.Time] // for a rule
 	bound        *answers
 	reported     controller.Memory[report]
+	left         controller.Memory[warning]
 }
 
 func (b *binder) reconcile(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
@@ -105,6 +109,7 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 	case object == nil:
 		b.waitingSince.Forget(key)
 		b.reported.Forget(key)
+		b.left.Forget(key)
 		b.inputs.watch(key, "")
 		return 0, s.Release(ctx, lifecycle.Declaration{Namespace: key.Namespace, Name: key.Name})
 	case object.GetDeletionTimestamp() != nil:
@@ -138,20 +143,28 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if err != nil {
 		return err
 	}
-	d.keepPlan(records)
 	name := d.SecretName
 	if d.problems != nil && d.status.Binding.Name != "" {
 		name = d.status.Binding.Name // the spec can't be trusted
 	}
 	secret, err := b.findSecret(ctx, d, name)
-	if errors.Is(err, errNotOwned) {
+	if err != nil && !errors.Is(err, errNotOwned) {
+		return err
+	}
+	if keeper := keeperOf(d, secret); b.IsAnother(keeper) {
+		return b.leave(ctx, s, d, name, keeper)
+	}
+	b.left.Forget(client.ObjectKeyFromObject(d.object))
+	if err != nil {
 		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
 		d.retryLater()
 		return nil
 	}
-	if err != nil {
+	if err := b.takeBack(ctx, d, secret); err != nil {
 		return err
 	}
+	d.recall(secret)
+	d.keepPlan(records)
 	held, err := b.held(ctx, d, records)
 	if err != nil {
 		return err
@@ -162,7 +175,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	}
 	if d.judge(result); result.Binding == nil {
 		// If it was ever bound, both the store and the Secret have lost the values.
-		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret = "", "", "", ""
+		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt = "", "", "", "", ""
 		return nil
 	}
 	whole, err := b.merge(ctx, d, result)
@@ -172,8 +185,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if waits, err := b.awaitsRule(ctx, s, d, whole); waits || err != nil {
 		return err
 	}
-	stamp, err := b.writeSecret(ctx, d, name, secret, whole)
-	if err != nil {
+	if err := b.writeSecret(ctx, d, name, secret, whole); err != nil {
 		return err
 	}
 	renamed, err := b.deleteOthers(ctx, d, name)
@@ -182,7 +194,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	}
 	arrived := true
 	if b.CountPods {
-		progress, err := pods.ProgressOf(ctx, b.Env, client.ObjectKey{Namespace: d.Namespace, Name: name}, stamp, d.Restart)
+		progress, err := pods.ProgressOf(ctx, b.Env, client.ObjectKey{Namespace: d.Namespace, Name: name}, pods.UseIn(d.status, d.Restart))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,19 +26,31 @@ import (
 
 var errNotOwned = errors.New("the Secret is someone else's")
 
-// findSecret returns a Secret that d owns, or nil if none has the name. The cache
-// has no values, and will do only if it agrees with d's status.
+// findSecret returns a Secret that d owns or may take back, or nil if none has the name.
+// The cache has no values, and will do only if it agrees with d's status.
 func (b *binder) findSecret(ctx context.Context, d *dependency, name string) (*corev1.Secret, error) {
 	cached := &corev1.Secret{}
 	if b.Cache.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: name}, cached) == nil && metav1.IsControlledBy(cached, d.object) &&
 		controller.StampOf(cached).Status(name) == d.before.Binding && cluster.Hash(cached) == d.before.Binding.Hash {
 		return cached, nil
 	}
-	return b.readSecret(ctx, d, name)
+	secret, err := b.getSecret(ctx, d, name)
+	if secret != nil && !metav1.IsControlledBy(secret, d.object) && !isRestored(secret) {
+		return nil, errNotOwned
+	}
+	return secret, err
 }
 
-// readSecret is findSecret on the API server.
+// readSecret returns a Secret that d owns from the API server, or nil if none has the name.
 func (b *binder) readSecret(ctx context.Context, d *dependency, name string) (*corev1.Secret, error) {
+	secret, err := b.getSecret(ctx, d, name)
+	if secret != nil && !metav1.IsControlledBy(secret, d.object) {
+		return nil, errNotOwned
+	}
+	return secret, err
+}
+
+func (b *binder) getSecret(ctx context.Context, d *dependency, name string) (*corev1.Secret, error) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return nil, nil // d.problems already reports the bad name
 	}
@@ -45,10 +58,11 @@ func (b *binder) readSecret(ctx context.Context, d *dependency, name string) (*c
 	if err := b.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: name}, secret); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if !metav1.IsControlledBy(secret, d.object) {
-		return nil, errNotOwned
-	}
 	return secret, nil
+}
+
+func (d *dependency) asOwner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: v1.APIVersion, Kind: cluster.Dependency.Kind, Name: d.Name, UID: d.object.GetUID(), Controller: new(true)}}
 }
 
 // held returns what d's Secret holds, if that is as the broker wrote it, and the
@@ -116,22 +130,28 @@ func WillChange(ctx context.Context, env *controller.Env, s *lifecycle.Rules, ob
 
 // writeSecret makes the Secret of a name hold a Result's credentials and nothing
 // else, and notes that in d's status.
-func (b *binder) writeSecret(ctx context.Context, d *dependency, name string, present *corev1.Secret, result lifecycle.Result) (stamp controller.Stamp, _ error) {
+func (b *binder) writeSecret(ctx context.Context, d *dependency, name string, present *corev1.Secret, result lifecycle.Result) error {
 	wanted, err := secretFor(render.Ref{Namespace: d.Namespace, Name: name}, result.Delivery)
 	if err != nil {
-		return stamp, err
+		return err
 	}
-	if stamp = stampFor(d, present, wanted); present == nil || !same(present, wanted, stamp) {
+	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, controller.BrokerAnnotation, b.Identity())
+	stamp := stampFor(d, present, wanted)
+	if present == nil || !same(present, wanted, stamp) {
 		if stamp, err = b.replace(ctx, d, present, wanted); err != nil {
 			if d.merged != "" {
 				err = withoutText(err)
 			}
-			return stamp, refusal(name, err)
+			return refusal(name, err)
 		}
+	}
+	if stamp != controller.StampIn(d.before.Binding) {
+		// No time on the Secret will do: all are set before the admission webhooks have answered.
+		d.status.WrittenAt = controller.Timestamp(time.Now())
 	}
 	d.status.App, d.status.Plan, d.status.URI = result.Instance.App, result.Instance.Plan, string(wanted.Data["uri"])
 	d.status.Binding, d.status.MergeSecret = stamp.Status(name), d.merged
-	return stamp, nil
+	return nil
 }
 
 // deleteOthers deletes the Secrets that d had under other names, which would go out
@@ -179,6 +199,7 @@ func stampFor(d *dependency, present, wanted *corev1.Secret) controller.Stamp {
 func same(present, wanted *corev1.Secret, stamp controller.Stamp) bool {
 	_, labelled := present.Labels[cluster.ManagedLabel]
 	return labelled && present.Type == wanted.Type && present.Annotations[givenAnnotation] == wanted.Annotations[givenAnnotation] &&
+		present.Annotations[controller.BrokerAnnotation] == wanted.Annotations[controller.BrokerAnnotation] &&
 		cluster.Hash(present) == stamp.Hash && controller.StampOf(present) == stamp
 }
 
@@ -186,7 +207,10 @@ func same(present, wanted *corev1.Secret, stamp controller.Stamp) bool {
 // If that version is not the latest, the API server refuses, and the queue tries again.
 func (b *binder) replace(ctx context.Context, d *dependency, live, wanted *corev1.Secret) (_ controller.Stamp, err error) {
 	if live != nil && cluster.LacksAnnotations(live) {
-		live, err = b.readSecret(ctx, d, wanted.Name)
+		found := live.ResourceVersion
+		if live, err = b.readSecret(ctx, d, wanted.Name); live != nil && live.ResourceVersion != found {
+			err = apierrors.NewConflict(corev1.Resource("secrets"), wanted.Name, errors.New("the cache is behind"))
+		}
 	}
 	stamp := stampFor(d, live, wanted)
 	switch {
@@ -195,13 +219,13 @@ func (b *binder) replace(ctx context.Context, d *dependency, live, wanted *corev
 	case live != nil && live.Type == wanted.Type && (live.Immutable == nil || !*live.Immutable):
 		live = live.DeepCopy() // it may be the cache's own
 		live.Data, live.StringData = wanted.Data, nil
-		metav1.SetMetaDataAnnotation(&live.ObjectMeta, givenAnnotation, wanted.Annotations[givenAnnotation])
+		for key, value := range wanted.Annotations {
+			metav1.SetMetaDataAnnotation(&live.ObjectMeta, key, value)
+		}
 		stamp.Apply(live)
 		err = b.Client.Update(ctx, live, client.FieldOwner(controller.FieldOwner))
 	default:
-		wanted.OwnerReferences = []metav1.OwnerReference{{
-			APIVersion: v1.APIVersion, Kind: cluster.Dependency.Kind, Name: d.Name, UID: d.object.GetUID(), Controller: new(true),
-		}}
+		wanted.OwnerReferences = d.asOwner()
 		stamp.Apply(wanted)
 		if live != nil { // its type can't be changed
 			err = b.makeRoom(ctx, live, wanted)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -56,11 +57,20 @@ func read(object *cluster.Object) *dependency {
 		}
 		d.Fault = strings.Join(lines, "\n")
 	}
-	d.before = object.Status
-	d.before.Conditions = controller.Conditions(object, v1.ConditionReady, v1.ConditionPodsCurrent)
-	d.status = d.before
-	d.status.Pods, d.status.Conditions = "", nil
+	d.startFrom(statusOf(object))
 	return d
+}
+
+// statusOf leaves out the conditions of other controllers.
+func statusOf(object *cluster.Object) v1.DependencyStatus {
+	status := object.Status
+	status.Conditions = controller.Conditions(object, v1.ConditionReady, v1.ConditionPodsCurrent)
+	return status
+}
+
+func (d *dependency) startFrom(status v1.DependencyStatus) {
+	d.before, d.status = status, status
+	d.status.Pods, d.status.Conditions = "", nil
 }
 
 // keepPlan holds a Dependency that names no plan to the one chosen for it before.
@@ -104,7 +114,7 @@ func (d *dependency) judge(result lifecycle.Result) {
 	case gone == nil:
 		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" has today's credentials")
 	case gone.Kind == lifecycle.NotInCatalog && wasBound:
-		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s/%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", d.App, d.Plan))
+		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", path.Join(d.App, d.Plan)))
 	case gone.Kind == lifecycle.NotInCatalog:
 		d.refuse(v1.ReasonNotInCatalog, gone.Message)
 	case gone.Kind == lifecycle.MissingDependencies && wasBound && result.KeepsMissing():
@@ -121,15 +131,21 @@ func (d *dependency) count(p pods.Progress) {
 	d.status.Pods = fmt.Sprintf("%d/%d", p.Running-p.Behind(), p.Running)
 	var lines []string
 	reason := "Current"
-	for _, group := range []struct {
+	type group struct {
 		reason, text string
 		pods         []string
-	}{
+	}
+	groups := []group{
 		{"Refreshing", "not Ready, or their files are being refreshed", p.Refreshing},
 		{"Restarting", "to be replaced by a roll of their workload, unless that is paused or has no rolling updates", p.Rolling},
 		{"RestartNeeded", "read the Secret only at their start; replace them, which spec.restart does at each change", p.Stuck},
 		{"RestartNeeded", "use the Secret under its former name, which is no longer updated; give them the new name", p.Renamed},
-	} {
+	}
+	for _, held := range p.Partitions {
+		text := fmt.Sprintf("held back by the partition %d of the StatefulSet %s; lower spec.updateStrategy.rollingUpdate.partition, or delete them", held.Ordinal, held.StatefulSet)
+		groups = append(groups, group{"RestartNeeded", text, held.Pods})
+	}
+	for _, group := range groups {
 		if group.pods != nil {
 			reason, lines = group.reason, slices.Insert(lines, 0, humanize.List(group.pods, 5)+": "+group.text)
 		}
@@ -139,10 +155,14 @@ func (d *dependency) count(p pods.Progress) {
 
 // report writes the status if it has changed, and an Event if Ready has a new reason.
 func (b *binder) report(ctx context.Context, d *dependency) error {
+	if b.anotherAnswered(d) {
+		return nil
+	}
+	d.status.Broker = b.Identity()
 	if d.status.Binding.Name == "" {
 		d.status.App = controller.Clip(d.App, 63)
 	}
-	if d.status.Conditions, _ = controller.Merge(d.before.Conditions, d.status.Conditions); reflect.DeepEqual(d.status, d.before) {
+	if d.status.Conditions, _ = controller.Merge(d.before.Conditions, d.status.Conditions); reflect.DeepEqual(d.status, statusOf(d.object)) {
 		return nil
 	}
 	if err := b.ApplyStatus(ctx, d.object, fieldManager, &d.status); err != nil {

@@ -52,7 +52,9 @@ func users(ctx context.Context, env *controller.Env, secret cluster.Change) []cl
 }
 
 func usersOfItsSecrets(ctx context.Context, env *controller.Env, dependency cluster.Change) []client.ObjectKey {
-	if dependency.Old == nil || dependency.New == nil || dependency.Old.GetGeneration() == dependency.New.GetGeneration() {
+	old, _ := dependency.Old.(*cluster.Object)
+	now, _ := dependency.New.(*cluster.Object)
+	if old == nil || now == nil || old.Generation == now.Generation && old.Status.Binding == now.Status.Binding {
 		return nil
 	}
 	return usersOf(ctx, env, Secrets(ctx, env, client.MatchingFields{cluster.ByOwner: string(dependency.New.GetUID())})...)
@@ -96,8 +98,8 @@ func (r refresher) reconcile(ctx context.Context, _ *lifecycle.Rules, key client
 func nextMark(pod *corev1.Pod, uses []Use, now time.Time) (_ Mark, due time.Duration) {
 	var changed time.Time
 	for _, use := range uses {
-		if use.Mounted && use.Predates(pod) && !use.Replaces(pod) && use.ChangedAt.After(changed) {
-			changed = use.ChangedAt
+		if use.Mounted && !use.Foreign && use.Predates(pod) && !use.Replaces(pod) && use.Since().After(changed) {
+			changed = use.Since()
 		}
 	}
 	last := MarkIn(pod.Annotations)

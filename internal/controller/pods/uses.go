@@ -23,9 +23,26 @@ import (
 type Use struct {
 	cluster.Use
 	controller.Stamp
+	// WrittenAt is zero unless a Dependency's status has it.
+	WrittenAt time.Time
 	// Dependency owns the Secret. It is nil for one of service-catalog's.
 	Dependency *cluster.Object
 	Restart    bool // as that Dependency asks
+	Foreign    bool // another broker keeps the Secret, and updates its pods
+}
+
+// UseIn returns the Use of the Secret that a Dependency's status names.
+func UseIn(status v1.DependencyStatus, restart bool) Use {
+	written, _ := time.Parse(time.RFC3339, status.WrittenAt) // release 0.2.0 did not set it
+	return Use{Stamp: controller.StampIn(status.Binding), WrittenAt: written, Restart: restart}
+}
+
+// Since is the time from which the API server is known to have had the values.
+func (u Use) Since() time.Time {
+	if u.WrittenAt.IsZero() {
+		return u.ChangedAt
+	}
+	return u.WrittenAt
 }
 
 // Uses lists how a pod or a template uses the broker's Secrets, in the order of their names.
@@ -49,12 +66,18 @@ func Uses(ctx context.Context, env *controller.Env, namespace string, pod *corev
 	return all, nil
 }
 
-// UseOf returns the part of a Use that is the same for every pod.
+// UseOf returns the part of a Use that is the same for every pod. A Dependency's Secret
+// counts as changed only once its status says when the API server took the write.
 func UseOf(ctx context.Context, env *controller.Env, secret *corev1.Secret) (use Use, err error) {
-	use.Stamp = controller.StampOf(secret)
-	if owner := DependencyOf(secret); owner.Name != "" {
-		use.Dependency, err = env.Get(ctx, cluster.Dependency, owner)
-		use.Restart = use.Dependency != nil && asksForRestart(use.Dependency)
+	use.Stamp, use.Foreign = controller.StampOf(secret), env.IsAnother(secret.Annotations[controller.BrokerAnnotation])
+	owner := DependencyOf(secret)
+	if owner.Name == "" {
+		return use, nil
+	}
+	d, err := env.Get(ctx, cluster.Dependency, owner)
+	if foreign := use.Foreign; d != nil && d.Status.Binding.Name == secret.Name {
+		use = UseIn(d.Status, !foreign && asksForRestart(d))
+		use.Dependency, use.Foreign = d, foreign
 	}
 	return use, err
 }
@@ -82,31 +105,32 @@ func HashOf(uses []Use) string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:16])
 }
 
-// Predates reports whether a pod may have started with older values. A pod's times
-// have whole seconds, so one that was made in the second of a change counts as older.
+// Predates reports whether a pod may have read older values, or none. A pod's times
+// have whole seconds, so one that started in the second of a write counts as older.
 func (u Use) Predates(pod *corev1.Pod) bool {
-	if u.Revision < 2 {
-		// Pods wait for a new Secret. One that was Ready has had an earlier Secret of this name.
-		since, ready := readySince(pod)
-		return ready && since.Add(time.Second).Before(u.ChangedAt)
+	if mark := MarkIn(pod.Annotations); pod.CreationTimestamp.After(u.Since()) || mark.Step == Roll && mark.At.After(u.Since()) {
+		return false // this holds even if its node's clock is behind
 	}
-	mark := MarkIn(pod.Annotations)
-	return !pod.CreationTimestamp.After(u.ChangedAt) && (mark.Step != Roll || !mark.At.After(u.ChangedAt))
+	read, started := cluster.FirstStart(pod)
+	switch {
+	case u.Revision < 2 && !u.Optional:
+		// It can't start without the Secret, so it either waited for this one or had an earlier one of this name.
+		return started && read.Add(time.Second).Before(u.ChangedAt)
+	case u.Revision > 1 && u.Volume && pod.Status.StartTime != nil:
+		// The kubelet may have filled the volume as soon as it took the pod, and then pulled an image for minutes.
+		return !pod.Status.StartTime.After(u.Since())
+	}
+	return started && !read.After(u.Since())
 }
 
-func readySince(pod *corev1.Pod) (_ time.Time, ready bool) {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady {
-			return c.LastTransitionTime.Time, c.Status == corev1.ConditionTrue
-		}
-	}
-	return time.Time{}, false
-}
+// Rolls reports whether the workloads of pods that predate the values are rolled. Release 0.2.0
+// rolled none for a Secret's first values, and an upgrade must not make up for that.
+func (u Use) Rolls() bool { return u.Restart && (u.Revision > 1 || !u.WrittenAt.IsZero()) }
 
 // Replaces reports whether a change reaches a pod by a roll of its workload. Of the
 // ReplicaSets, only a Deployment's can be rolled, and its pods have a label that says so.
 func (u Use) Replaces(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return u.Restart && u.Revision > 1 && owner != nil && owner.APIVersion == "apps/v1" &&
+	return u.Rolls() && owner != nil && owner.APIVersion == "apps/v1" &&
 		(owner.Kind != "ReplicaSet" || metav1.HasLabel(pod.ObjectMeta, appsv1.DefaultDeploymentUniqueLabelKey))
 }

@@ -1,5 +1,5 @@
 // Package restarts rolls the workloads that use the Secret of a Dependency with
-// restart: true, once that Secret has changed.
+// restart: true, while they have pods that are behind.
 //
 // Its queue holds namespaces, and each turn rolls one workload. So when a shared
 // CA changes everywhere at once, the namespaces take turns at the limit.
@@ -96,21 +96,20 @@ func (r *roller) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 func (r *roller) behind(ctx context.Context, namespace string) (map[types.UID]owner, error) {
 	owners := map[types.UID]owner{}
 	for _, secret := range pods.Secrets(ctx, r.Env, client.InNamespace(namespace)) {
-		if controller.StampOf(&secret).Revision < 2 {
-			continue
-		}
 		use, err := pods.UseOf(ctx, r.Env, &secret)
 		var users []corev1.Pod
-		if err == nil && use.Restart {
+		if err == nil && use.Rolls() {
 			users, err = r.PodsUsing(ctx, client.ObjectKeyFromObject(&secret))
 		}
 		if err != nil {
 			return nil, err
 		}
 		for i := range users {
-			if pod := &users[i]; pod.DeletionTimestamp == nil && use.Predates(pod) && use.Replaces(pod) {
-				if ref := metav1.GetControllerOfNoCopy(pod); use.ChangedAt.After(owners[ref.UID].change) {
-					owners[ref.UID] = owner{ref, namespace, use.ChangedAt}
+			pod := &users[i]
+			use.Use = cluster.SecretUses(&pod.Spec)[secret.Name]
+			if pod.DeletionTimestamp == nil && use.Predates(pod) && use.Replaces(pod) {
+				if ref := metav1.GetControllerOfNoCopy(pod); use.Since().After(owners[ref.UID].change) {
+					owners[ref.UID] = owner{ref, namespace, use.Since()}
 				}
 			}
 		}

@@ -105,15 +105,15 @@ func (r *roller) due(ctx context.Context, s *lifecycle.Rules, o owner) (w worklo
 	var changed time.Time
 	more := false
 	for _, use := range uses {
-		if use.Restart && use.Revision > 1 && use.ChangedAt.After(changed) {
-			changed = use.ChangedAt
+		if use.Rolls() && use.Since().After(changed) {
+			changed = use.Since()
 		}
 		// Wait for Secrets that are yet to be written, as when the last leader stopped between two.
 		more = more || use.Restart && dependencies.WillChange(ctx, r.Env, s, use.Dependency, use.Hash)
 	}
 	last := pods.MarkIn(w.template.Annotations).At
 	switch {
-	case changed.Before(o.change) || last.After(changed): // the template no longer uses the Secret, or has been rolled
+	case changed.Before(o.change) || last.After(o.change): // the template no longer uses the Secret, or has been rolled
 	case w.paused:
 		due = time.Now().Add(lookAgain)
 	case more:
