@@ -44,7 +44,7 @@ type Cluster struct {
 	// Client reads and writes on the API server itself.
 	Client client.Client
 	// Cache holds the kinds that Follow was given. Its objects are shared, and
-	// must not be changed.
+	// must not be changed. Some may be partial: see IsPartial.
 	Cache  cache.Cache
 	Events events.EventRecorder
 	Log    *slog.Logger
@@ -118,6 +118,7 @@ func New(config *rest.Config, namespace, caConfigMap string, log *slog.Logger) (
 	}); err != nil {
 		return nil, err
 	}
+	c.Cache = wholeCache{c.Cache, c}
 	sink, err := eventsv1.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Obje
 			if options.Continue == "" {
 				c.shares.reset(k)
 			}
-			return list, c.filterList(k, list)
+			return list, c.admitList(k, list)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil {
@@ -76,7 +76,7 @@ func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Obje
 				w.Stop()
 				return nil, apierrors.NewResourceExpired("the API server was away")
 			}
-			return c.filterWatch(k, w), nil
+			return c.admitWatch(k, w), nil
 		},
 	}, example, resync, indexers)
 }

@@ -40,9 +40,11 @@ func (c *Cluster) ListManifests(ctx context.Context) ([]*source.Object, error) {
 }
 
 func parse(o *Object) *source.Object {
-	return source.NewObject(source.Meta{
+	object := source.NewObject(source.Meta{
 		Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, UID: string(o.UID), Generation: o.Generation, Created: o.CreationTimestamp.Time,
 	}, o.Text)
+	object.Partial = IsPartial(o)
+	return object
 }
 
 // WatchManifests gives load all the Manifests in the cache: first when every

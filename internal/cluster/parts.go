@@ -85,6 +85,9 @@ const (
 
 var indexes = map[*Kind]map[string]client.IndexerFunc{
 	Pod: {bySecret: func(pod client.Object) []string {
+		if IsPartial(pod) {
+			return []string{partialKey}
+		}
 		return slices.Collect(maps.Keys(SecretUses(&pod.(*corev1.Pod).Spec)))
 	}},
 	Secret: {ByOwner: func(secret client.Object) []string {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -12,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// PodsUsing lists the cached pods that use a Secret, but for those that have ended.
+// PodsUsing lists the cached pods that use a Secret or are partial, but for those that have ended.
 func (c *Cluster) PodsUsing(ctx context.Context, secret client.ObjectKey) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := c.Cache.List(ctx, &pods, client.InNamespace(secret.Namespace), client.MatchingFields{bySecret: secret.Name})
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return HasEnded(&pod) }), err
+	var pods, partial corev1.PodList
+	err := errors.Join(c.Cache.List(ctx, &pods, client.InNamespace(secret.Namespace), client.MatchingFields{bySecret: secret.Name}),
+		c.Cache.List(ctx, &partial, client.InNamespace(secret.Namespace), client.MatchingFields{bySecret: partialKey}))
+	return slices.DeleteFunc(append(pods.Items, partial.Items...), func(pod corev1.Pod) bool { return HasEnded(&pod) }), err
 }
 
 // HasEnded reports whether a pod will never run again.

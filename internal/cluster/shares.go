@@ -14,10 +14,13 @@ import (
 
 // Kubernetes can't watch a part of a namespace, and whoever may make objects there
 // could fill the cache. So what comes from the API server is trimmed and weighed
-// before an informer sees it, and what doesn't fit its namespace's share is dropped.
+// before an informer sees it, and a large object that doesn't fit its namespace's share
+// is cut down. None is dropped, since controllers would take it for deleted.
+var shareBytes = 64 << 20
+
 const (
-	shareBytes  = 64 << 20
-	objectBytes = 2 << 10 // what the cache needs for any object
+	objectBytes = 2 << 10             // what the cache needs for any object
+	smallBytes  = objectBytes + 4<<10 // the weight up to which an object is always kept whole
 )
 
 // Manifests and NetworkPolicies have a share of their own, so that a namespace's pods
@@ -40,17 +43,16 @@ type shares struct {
 	over  map[share]bool // those that have been reported
 }
 
-// set gives an object a size, or with 0 takes it out, unless that doesn't fit.
+// set gives an object a size, or with 0 takes it out. One that doesn't fit counts as small.
 func (s *shares) set(k *Kind, key client.ObjectKey, size int) (fits, report bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	its := shareOf(k, key)
-	if s.used[its]+size-s.sizes[k][key] > s.limit {
-		report, s.over[its] = !s.over[its], true
-		return false, report
+	its, before := shareOf(k, key), s.sizes[k][key]
+	if fits = size <= max(before, smallBytes) || s.used[its]+size-before <= s.limit; !fits {
+		size, report, s.over[its] = smallBytes, !s.over[its], true
 	}
 	s.resize(k, key, size)
-	return true, false
+	return fits, report
 }
 
 func (s *shares) resize(k *Kind, key client.ObjectKey, size int) {
@@ -78,48 +80,45 @@ func (s *shares) reset(k *Kind) {
 }
 
 func weigh(trimmed client.Object) int {
-	size := len(encode(trimmed))
-	if _, isMaps := trimmed.(*unstructured.Unstructured); isMaps {
-		size *= 10
+	switch o := trimmed.(type) {
+	case *unstructured.Unstructured:
+		return objectBytes + 10*len(encode(o))
+	case *Object: // without the status, which the broker writes: that must not change what it sees
+		return objectBytes + len(o.Text) + len(encode([]any{o.ObjectMeta, o.Service}))
 	}
-	return objectBytes + size
+	return objectBytes + len(encode(trimmed))
 }
 
-// admit trims an object, and reports whether the cache may hold it.
-func (c *Cluster) admit(k *Kind, event watch.EventType, object client.Object) bool {
+// admit trims an object to what the cache may hold of it.
+func (c *Cluster) admit(k *Kind, event watch.EventType, object client.Object) {
 	k.trim(object)
 	key := client.ObjectKeyFromObject(object)
 	if key.Namespace == "" || key.Namespace == c.Namespace || names.MatchAny(c.Publishers, key.Namespace) {
-		return true
+		return
 	}
 	size := 0
 	if event != watch.Deleted {
 		size = weigh(object)
 	}
 	fits, report := c.shares.set(k, key, size)
+	if !fits {
+		k.cutDown(object)
+	}
 	if report {
-		c.Log.Error("a namespace's objects are over their limit, so new ones and those that grow are not seen",
+		c.Log.Error("a namespace's objects are over their limit, so its large manifests are held back, and its large pods count as behind",
 			"namespace", key.Namespace, "limit_bytes", c.shares.limit, "kind", k.Kind, "name", key.Name)
 	}
-	return fits
 }
 
-func (c *Cluster) filterList(k *Kind, list runtime.Object) error {
-	var kept []runtime.Object
-	err := meta.EachListItem(list, func(object runtime.Object) error {
-		if c.admit(k, watch.Added, object.(client.Object)) {
-			kept = append(kept, object)
-		}
+func (c *Cluster) admitList(k *Kind, list runtime.Object) error {
+	return meta.EachListItem(list, func(object runtime.Object) error {
+		c.admit(k, watch.Added, object.(client.Object))
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return meta.SetList(list, kept)
 }
 
-// filterWatch is watch.Filter, but ends once it is stopped, with events unread.
-func (c *Cluster) filterWatch(k *Kind, from watch.Interface) watch.Interface {
+// admitWatch is watch.Filter, but ends once it is stopped, with events unread.
+func (c *Cluster) admitWatch(k *Kind, from watch.Interface) watch.Interface {
 	events := make(chan watch.Event)
 	filtered := watch.NewProxyWatcher(events)
 	go func() {
@@ -129,8 +128,8 @@ func (c *Cluster) filterWatch(k *Kind, from watch.Interface) watch.Interface {
 	go func() {
 		defer close(events)
 		for event := range from.ResultChan() {
-			if event.Type != watch.Bookmark && event.Type != watch.Error && !c.admit(k, event.Type, event.Object.(client.Object)) {
-				continue
+			if event.Type != watch.Bookmark && event.Type != watch.Error {
+				c.admit(k, event.Type, event.Object.(client.Object))
 			}
 			select {
 			case events <- event:

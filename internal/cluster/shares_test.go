@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,9 +41,9 @@ func TestANamespaceCannotFillTheCache(t *testing.T) {
 	ended := make(chan error)
 	go func() { ended <- c.Follow(ctx, []*Kind{Service}) }()
 	defer func() { stop(); <-ended }()
-	count := func(namespace string) int {
+	count := func(namespace string) int { // of those that are whole
 		objects, _ := c.List(ctx, Service, client.InNamespace(namespace))
-		return len(objects)
+		return len(slices.DeleteFunc(objects, func(o client.Object) bool { return IsPartial(o) }))
 	}
 	harness.Eventually(t, "the objects that fit", func() bool { return count("loud") == 3 })
 
@@ -52,6 +53,11 @@ func TestANamespaceCannotFillTheCache(t *testing.T) {
 	harness.Eventually(t, "the other namespaces' objects", func() bool { return count("core") == 5 && count("quiet") == 3 })
 	if got := count("loud"); got != 3 {
 		t.Errorf("the cache has %d of the loud namespace's objects, want 3", got)
+	}
+
+	objects, _ := c.List(ctx, Service, client.InNamespace("loud"))
+	if len(objects) != 7 {
+		t.Errorf("the cache knows of %d of the loud namespace's objects, want all 7", len(objects))
 	}
 
 	server.Kubectl("delete", "services", "--all", "-n", "loud", "--wait=false")

@@ -24,12 +24,14 @@ type Meta struct {
 type Object struct {
 	Meta
 	*version
-	title string // Meta's String, by which every load sorts
+	// Partial says that its text is incomplete, because its namespace is over its share of the cache.
+	Partial bool
+	title   string // Meta's String, by which every load sorts
 }
 
 // NewObject takes an object's JSON. A Service must have manifest.AppLabel.
 func NewObject(meta Meta, json string) *Object {
-	return &Object{meta, &version{Object: json, Place: meta.place()}, meta.String()}
+	return &Object{Meta: meta, version: &version{Object: json, Place: meta.place()}, title: meta.String()}
 }
 
 func (m Meta) origin() catalog.Origin {

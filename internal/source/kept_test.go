@@ -33,3 +33,11 @@ func TestStoreHoldsOnlyWhatWasReadOfAnObject(t *testing.T) {
 	must(t, records.WriteNotes(t.Context(), store.UpgradeNotes(old)))
 	check("the migration")
 }
+
+func TestPartialObjectKeepsItsLastGoodVersion(t *testing.T) {
+	records := newStore(t)
+	apply(t, restart(t, clusterLoader(t, ""), records), "shop/a:Namespace", []State{Current}, live(1, "App shop/a", local))
+	outline := live(1, "App shop/a", "")
+	outline.Partial = true
+	apply(t, restart(t, clusterLoader(t, ""), records), "shop/a:Namespace", []State{LastGood}, outline)
+}

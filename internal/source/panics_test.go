@@ -20,7 +20,7 @@ func TestPanicOverOneObjectHoldsBackOnlyThatObject(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := clusterLoader(t, "")
 			apply(t, l, "pub-a/a:Cluster", []State{Current}, good)
-			r := apply(t, l, "pub-a/a:Cluster pub-a/b:Cluster", []State{LastGood, Current}, &Object{good.Meta, &version{parsed: parse("", read)}, good.title}, other)
+			r := apply(t, l, "pub-a/a:Cluster pub-a/b:Cluster", []State{LastGood, Current}, &Object{Meta: good.Meta, version: &version{parsed: parse("", read)}, title: good.title}, other)
 			if !strings.Contains(r.HeldBack.Error(), "internal error") {
 				t.Errorf("held back: %v", r.HeldBack)
 			}

@@ -16,6 +16,10 @@ type quota struct{ current, lastGood manifest.Size }
 
 // admit gives a unit an error if its object doesn't fit. Call it for the oldest first.
 func (q *quota) admit(u *unit) bool {
+	if u.object.Partial {
+		u.Errors.Addf(u.object.origin(), "", "the namespace has more objects than the broker keeps in memory, so this one was not read; delete some, and then change this one")
+		return false
+	}
 	if q == nil || charge(&q.current, u.version) {
 		return true
 	}

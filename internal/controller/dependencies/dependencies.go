@@ -74,6 +74,9 @@ func usedBy(ctx context.Context, env *controller.Env, change cluster.Change) (ke
 		return nil // every Dependency is queued once the cache has synced
 	}
 	pod := change.Object().(*corev1.Pod)
+	if cluster.IsPartial(pod) || change.Old != nil && cluster.IsPartial(change.Old) {
+		return env.Keys(ctx, cluster.Dependency, client.InNamespace(pod.Namespace))
+	}
 	for name := range cluster.SecretUses(&pod.Spec) {
 		if secret := (&corev1.Secret{}); env.Cache.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, secret) == nil {
 			keys = append(keys, owners(ctx, env, cluster.Change{Old: secret})...)

@@ -186,7 +186,7 @@ type report struct {
 	at   time.Time
 }
 
-// cachePatience is bounded, since the cache may never get an object that has grown.
+// cachePatience is bounded, since the watch may be down.
 const cachePatience = time.Second
 
 // cacheLags reports whether the cache has yet to see the last status write. The Secret's watch

@@ -101,6 +101,8 @@ func (p *Progress) add(pod *corev1.Pod, use Use, now time.Time) {
 	})
 	wait := currentAfter - now.Sub(mark.At)
 	switch {
+	case cluster.IsPartial(pod):
+		p.Stuck = append(p.Stuck, pod.Name)
 	case !use.Predates(pod):
 	case use.Replaces(pod):
 		p.Rolling = append(p.Rolling, pod.Name)

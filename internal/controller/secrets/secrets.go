@@ -35,7 +35,7 @@ func Controller() controller.Controller {
 func bindingsOf(ctx context.Context, env *controller.Env, instance cluster.Change) (keys []client.ObjectKey) {
 	bindings, _ := env.List(ctx, cluster.ServiceBinding, client.InNamespace(instance.Object().GetNamespace())) // it fails only as the kind's State changes, which queues everything again
 	for _, binding := range bindings {
-		if instanceName(binding.(*unstructured.Unstructured)) == instance.Object().GetName() {
+		if cluster.IsPartial(binding) || instanceName(binding.(*unstructured.Unstructured)) == instance.Object().GetName() {
 			keys = append(keys, client.ObjectKeyFromObject(binding))
 		}
 	}
