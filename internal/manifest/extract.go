@@ -61,8 +61,11 @@ func (e *Extract) close(bracket string) {
 }
 
 func quoted(text string) string {
-	encoded, _ := json.Marshal(text)
-	return string(encoded)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // or a text could grow to six times its size
+	_ = encoder.Encode(text)
+	return strings.TrimSuffix(encoded.String(), "\n")
 }
 
 // addObject adds one that d has read.

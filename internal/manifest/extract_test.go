@@ -58,6 +58,16 @@ func TestExtractOfARealFileReadsTheSameAndHasNoMore(t *testing.T) {
 	}
 }
 
+func TestExtractOfALargeFileStaysWithinTheLimits(t *testing.T) {
+	// Each document has few enough values, and all together have too many.
+	document := appHead + "spec: {description: '" + strings.Repeat(",<", 1000) + "'}\n---\n"
+	text := strings.Repeat(document, MaxValues/1000+1)
+	e, whole := extractOf(text, nil)
+	if _, again := extractOf(string(e.Text), nil); again.Errors != nil || len(again.Apps) != len(whole.Apps) || len(e.Text) > 2*len(text) {
+		t.Errorf("%d bytes became %d, and %d apps %d: %v", len(text), len(e.Text), len(whole.Apps), len(again.Apps), again.Errors)
+	}
+}
+
 func FuzzExtract(f *testing.F) {
 	f.Add(appHead + "spec: {free: no, remote: {serves: [b]}, deployments: [&d {name: d, hostname: h, public: {port: 0x50}}, {<<: *d, name: e}]}")
 	f.Add(appHead + "spec: {scoep: Granted, deployments: [{name: d, public: {port: 1}}]}")
