@@ -79,7 +79,7 @@ func (b *binder) held(ctx context.Context, d *dependency, records store.State) (
 		}
 		return nil, err
 	}
-	held := &lifecycle.Held{App: d.before.App, Plan: d.before.Plan, Files: map[string]string{}, Apps: givenIn(secret)}
+	held := &lifecycle.Held{App: d.before.App, Plan: d.before.Plan, ChangedAt: controller.StampOf(secret).ChangedAt, Files: map[string]string{}, Apps: givenIn(secret)}
 	for key, value := range secret.Data {
 		held.Files[key] = string(value)
 	}

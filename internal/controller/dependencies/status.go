@@ -117,9 +117,11 @@ func (d *dependency) judge(result lifecycle.Result) {
 		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", path.Join(d.App, d.Plan)))
 	case gone.Kind == lifecycle.NotInCatalog:
 		d.refuse(v1.ReasonNotInCatalog, gone.Message)
+	case gone.Kind == lifecycle.NotImported && wasBound:
+		d.refuse(v1.ReasonWithdrawn, gone.Message+"; the Secret keeps its last values")
 	case gone.Kind == lifecycle.MissingDependencies && wasBound && result.KeepsMissing():
 		d.refuse(v1.ReasonWithdrawn, gone.Message+"; their entries keep their last values, and the others are today's")
-	case gone.Kind == lifecycle.MissingDependencies:
+	case gone.Kind == lifecycle.MissingDependencies, gone.Kind == lifecycle.NotImported:
 		d.refuse(v1.ReasonWaiting, gone.Message)
 	default:
 		d.refuse(v1.ReasonInvalid, gone.Message)
