@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -94,6 +95,13 @@ func label(value *string) checked {
 
 func namespaceFlag(cmd *cobra.Command, namespace *string, usage string) {
 	cmd.Flags().VarP(label(namespace), "namespace", "n", usage)
+}
+
+func listenFlag(cmd *cobra.Command, address *string) {
+	cmd.Flags().Var(checked{address, "host:port", func(s string) error {
+		_, _, err := net.SplitHostPort(s)
+		return err
+	}}, "listen", "address to listen on; port 0 takes any free one")
 }
 
 // choice is a flag that takes one of formats.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
@@ -42,10 +41,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	}
 	sources, data, parent, flags := addSourceFlags(cmd), addDataFlags(cmd), addParentFlags(cmd), cmd.Flags()
 	config, cluster := server.Config{Listen: defaultListen}, server.Cluster{}
-	flags.Var(checked{&config.Listen, "host:port", func(s string) error {
-		_, _, err := net.SplitHostPort(s)
-		return err
-	}}, "listen", "address to listen on; port 0 takes any free one")
+	listenFlag(cmd, &config.Listen)
 	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA (512 KiB at most), for bindings that carry it")
 	flags.BoolVar(&config.CAOptional, "ca-optional", false, "start without a CA, and report it, if --ca-file is missing or refused")
 	flags.StringVar(&sources.caConfigMap, "ca-configmap", "", "read the cluster's CA from the ConfigMap of this `name` in the broker's namespace, not from a file")

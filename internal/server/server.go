@@ -12,18 +12,17 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/controller/namespaces"
-	"github.com/depbroker/depbroker/internal/core"
-	"github.com/depbroker/depbroker/internal/peers/importer"
-	"github.com/depbroker/depbroker/internal/query"
-	"github.com/depbroker/depbroker/internal/web"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/depbroker/depbroker/broker"
 	"github.com/depbroker/depbroker/internal/auth/certs"
+	"github.com/depbroker/depbroker/internal/controller/namespaces"
+	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/isolation"
+	"github.com/depbroker/depbroker/internal/peers/importer"
+	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/web"
 )
 
 const (
@@ -66,9 +65,9 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := config.check(ctx, first); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", config.Listen)
+	listener, err := listen(config.Listen)
 	if err != nil {
-		return fmt.Errorf("%w; pass another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
 
@@ -164,6 +163,14 @@ func (c Config) announce(ctx context.Context, b *core.Broker, listener net.Liste
 	}
 	b.Log.InfoContext(ctx, "listening", "url", url, "address", listener.Addr().String())
 	return listener
+}
+
+func listen(address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; pass another address with --listen", err)
+	}
+	return listener, nil
 }
 
 func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {

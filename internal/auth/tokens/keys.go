@@ -21,8 +21,8 @@ const (
 	keysTimeout = 5 * time.Second
 )
 
-// algorithms are the ones that Kubernetes signs with.
-var algorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
+// Algorithms are the ones that Kubernetes signs with.
+var Algorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
 
 // clusterKeys are the public keys of the cluster's tokens. They only ever refuse
 // a token: whether a signed one is still valid is for the API server to say.
@@ -99,7 +99,7 @@ func (k *clusterKeys) read(ctx context.Context) error {
 // parse gives nil for what is no JWT. It checks no signature.
 func parse(token string) (*jwt.JSONWebToken, jwt.Claims) {
 	var claims jwt.Claims
-	parsed, err := jwt.ParseSigned(token, algorithms)
+	parsed, err := jwt.ParseSigned(token, Algorithms)
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&claims) != nil {
 		return nil, jwt.Claims{}
 	}

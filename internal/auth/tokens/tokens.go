@@ -27,6 +27,9 @@ import (
 // and ours from working there.
 const audience = "depbroker"
 
+// MaxBytes is the length of the longest token that is read.
+const MaxBytes = 16 << 10
+
 const accountPrefix = "system:serviceaccount:"
 
 const (
@@ -34,7 +37,6 @@ const (
 	maxAnswers     = 4096
 	maxInFlight    = 8
 	maxPerSecond   = 100
-	maxTokenBytes  = 16 << 10
 	reviewTimeout  = 10 * time.Second // including the wait for a turn
 )
 
@@ -74,7 +76,7 @@ func NewReviewer(config *rest.Config, log *slog.Logger) (*Reviewer, error) {
 // Review returns the namespace of the token's ServiceAccount, "" for any other
 // token, and an error when the API server gives no answer.
 func (r *Reviewer) Review(ctx context.Context, token string) (namespace string, err error) {
-	if len(token) > maxTokenBytes {
+	if len(token) > MaxBytes {
 		return "", nil
 	}
 	hash := sha256.Sum256([]byte(token))

@@ -128,7 +128,7 @@ func TestAnswersAreSharedAndRememberedForAWhile(t *testing.T) {
 		{"fails", sign(clusterKey, "fails", "depbroker"), "", [3]int32{1, 2, 3}},
 		{"naming no key", sign(jose.JSONWebKey{Key: clusterKey.Key}, "good", "depbroker"), "shop", [3]int32{1, 1, 2}},
 		{"no JWT", "good.a.b", "", [3]int32{}},
-		{"huge", sign(clusterKey, strings.Repeat("b", maxTokenBytes), "depbroker"), "", [3]int32{}},
+		{"huge", sign(clusterKey, strings.Repeat("b", MaxBytes), "depbroker"), "", [3]int32{}},
 		{"for another audience", sign(clusterKey, "good", "vault"), "", [3]int32{}},
 		{"forged", sign(newKey("first"), "good", "depbroker"), "", [3]int32{}},
 		{"of another cluster", sign(newKey("other"), "good", "depbroker"), "", [3]int32{}},
