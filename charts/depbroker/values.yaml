@@ -7,7 +7,7 @@ image:
   tag: ""
   # The container's imagePullPolicy.
   pullPolicy: IfNotPresent
-# For the broker's pods and a backup's.
+# For the broker's pods, the gate's and a backup's.
 imagePullSecrets: []
 
 # The number of pods. More than one needs a database.
@@ -58,13 +58,16 @@ rbac:
   aggregateApps: false
 # Updates service-catalog's Secrets when their bindings go stale, and grants the rights for that.
 refreshSecrets: false
-# Keeps the HTTPRoutes and Envoy Gateway policies of apps that have routing, and grants the
-# rights for that.
+# Keeps the HTTPRoutes, Envoy Gateway policies and Traefik Middlewares of apps that have
+# routing, and grants the rights for that.
 applyRoutes: false
 gateway:
-  # The namespace of the Gateways that those routes attach to. It may reach the routes' ports
-  # of an isolated app. In `gateway`, empty means the default of `depbroker render gateway`.
+  # The namespace of the Gateways that those routes attach to. In `gateway`, empty means the
+  # default of `depbroker render gateway`.
   namespace: ""
+  # Where the gateway's proxies run. That namespace may reach the routes' ports of an isolated
+  # app. Empty means Envoy Gateway's own namespace, or else the Gateway's.
+  podsNamespace: ""
   # The public Gateway.
   name: ""
   # The internal Gateway.
@@ -73,6 +76,18 @@ gateway:
   httpsSection: ""
   # The listener for apps without TLS.
   httpSection: ""
+gate:
+  # Runs the gate, which checks callers' tokens for Traefik and other proxies. Lets the broker
+  # write the gate's rules as ConfigMaps in the release's namespace. Needs `kubernetes`.
+  enabled: false
+  # The number of the gate's pods. More than one also makes a PodDisruptionBudget.
+  replicas: 2
+  # Where the proxies reach the gate. Empty means its Service's name in the cluster's DNS.
+  url: ""
+  # For the gate's container.
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 256Mi}
 # Keeps NetworkPolicies that let only its dependents reach each app with `isolate: true`,
 # and grants the rights for that.
 applyNetworkPolicies: false
@@ -190,7 +205,7 @@ resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}
 
-# For the broker's pods and a backup's. It meets the `restricted` level. On OpenShift, which
+# For the broker's pods, the gate's and a backup's. It meets the `restricted` level. On OpenShift, which
 # picks the ids, set `runAsUser`, `runAsGroup` and `fsGroup` to null.
 podSecurityContext:
   runAsNonRoot: true
@@ -205,11 +220,11 @@ fullnameOverride: ""
 podAnnotations: {}
 # For the broker's pods.
 podLabels: {}
-# For the broker's pods and a backup's.
+# For the broker's pods, the gate's and a backup's.
 priorityClassName: ""
-# For the broker's pods and a backup's.
+# For the broker's pods, the gate's and a backup's.
 nodeSelector: {}
-# For the broker's pods and a backup's.
+# For the broker's pods, the gate's and a backup's.
 tolerations: []
 # For the broker's pods.
 affinity: {}

@@ -113,9 +113,7 @@ func (r *Release) Prepare() (start func() *harness.Broker) {
 	for _, arg := range container.Args {
 		args = append(args, move(arg))
 	}
-	w := harness.New(c.tb)
-	w.Write("kubeconfig", c.kubeconfig(c.Token(r.Namespace, spec.ServiceAccountName), r.Namespace))
-	w.Env = append(w.Env, "KUBECONFIG="+filepath.Join(w.Dir, "kubeconfig"))
+	w := r.As(spec.ServiceAccountName)
 	for _, variable := range container.Env {
 		value := move(variable.Value)
 		if from := variable.ValueFrom; from != nil {
@@ -131,6 +129,16 @@ func (r *Release) Prepare() (start func() *harness.Broker) {
 		}
 		return b
 	}
+}
+
+// As returns a workspace whose programs have the rights of one of the release's ServiceAccounts.
+func (r *Release) As(serviceAccount string) *harness.Workspace {
+	c := r.cluster
+	c.tb.Helper()
+	w := harness.New(c.tb)
+	w.Write("kubeconfig", c.kubeconfig(c.Token(r.Namespace, serviceAccount), r.Namespace))
+	w.Env = append(w.Env, "KUBECONFIG="+filepath.Join(w.Dir, "kubeconfig"))
+	return w
 }
 
 // Mount brings the pod's ConfigMap and Secret volumes up to date, as a kubelet

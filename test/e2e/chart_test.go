@@ -73,7 +73,7 @@ func renderedObject[T any](t *testing.T, values, kind, name string, flags ...str
 }
 
 func TestChartPassesLint(t *testing.T) {
-	for _, values := range []string{"", everyChartFeature, threeReplicas, "{tls: {enabled: false}, persistence: {enabled: false}}"} {
+	for _, values := range []string{"", everyChartFeature, threeReplicas, gateOn, "{tls: {enabled: false}, persistence: {enabled: false}}"} {
 		if out := helmOffline(t, values, "lint", "--strict"); out.Status != 0 {
 			t.Errorf("with %q:\n%s%s", values, out.Stdout, out.Stderr)
 		}
@@ -138,13 +138,15 @@ func TestChartGrantsOnlyWhatItsFeaturesNeed(t *testing.T) {
 	}
 	for values, features := range map[string][]map[string]string{
 		"{kubernetes: false, apps: {a: {spec: {}}}}": nil,
-		"": {watching},
+		"":     {watching},
+		gateOn: {watching},
 		"refreshSecrets: true": {watching, {
 			"servicebindings.servicecatalog.k8s.io": read, "serviceinstances.servicecatalog.k8s.io": read, "secrets.": "get patch",
 		}},
 		"applyRoutes: true": {watching, {
 			"httproutes.gateway.networking.k8s.io": write, "backendtrafficpolicies.gateway.envoyproxy.io": write, "apps/finalizers.depbroker.dev": "update",
-			"securitypolicies.gateway.envoyproxy.io": write,
+			"securitypolicies.gateway.envoyproxy.io": write, "middlewares.traefik.io": write,
+			"gateways.gateway.networking.k8s.io": "list watch", "gatewayclasses.gateway.networking.k8s.io": "list watch",
 		}},
 	} {
 		want, got := map[string]string{}, map[string]string{}
@@ -220,7 +222,7 @@ func TestChartOnACluster(t *testing.T) {
 	installLooseCRD(c, "monitoring.coreos.com/v1", "ServiceMonitor", "Namespaced")
 	r := c.Install("platform", everyChartFeature)
 
-	checkPodIsRestricted(t, c, r)
+	checkPodIsRestricted(t, c, r, r.Pod().Spec)
 	checkCertificateNames(t, c.Secret("platform", "depbroker-tls"))
 	checkRegistration(t, c, r)
 	checkInlineManifests(t, r)
@@ -229,11 +231,11 @@ func TestChartOnACluster(t *testing.T) {
 	checkPasswordsOfExistingKeys(t, c, r)
 
 	r.Upgrade(threeReplicas)
-	checkPodIsRestricted(t, c, r)
+	checkPodIsRestricted(t, c, r, r.Pod().Spec)
 	r.Upgrade("") // a strategy's fields must go with it
 }
 
-func checkPodIsRestricted(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
+func checkPodIsRestricted(t *testing.T, c *cluster.Cluster, r *cluster.Release, spec corev1.PodSpec) {
 	c.Kubectl("label", "namespace", r.Namespace, "--overwrite", "pod-security.kubernetes.io/enforce=restricted")
 	create := func(spec corev1.PodSpec) harness.Result {
 		text, err := json.Marshal(corev1.Pod{
@@ -246,11 +248,10 @@ func checkPodIsRestricted(t *testing.T, c *cluster.Cluster, r *cluster.Release) 
 		c.Write("pod.json", string(text))
 		return c.TryKubectl("create", "--dry-run=server", "-f", "pod.json")
 	}
-	loose := r.Pod().Spec
+	loose := spec
 	loose.SecurityContext = nil
 	harness.Eventually(t, "the level to be enforced", func() bool { return strings.Contains(create(loose).Stderr, "violates PodSecurity") })
 
-	spec := r.Pod().Spec
 	if out := create(spec); out.Status != 0 {
 		t.Errorf("the pod is refused: %s", out.Stderr)
 	}

@@ -6,6 +6,10 @@ lacked a value, even the map that holds it is missing.
 {{- if (.Values.dependencies).enabled }}true{{ end -}}
 {{- end -}}
 
+{{- define "depbroker.gate" -}}
+{{- if (.Values.gate).enabled }}true{{ end -}}
+{{- end -}}
+
 {{- define "depbroker.updatePods" -}}
 {{- if kindIs "invalid" .Values.updatePods -}}
 {{- include "depbroker.dependencies" . -}}

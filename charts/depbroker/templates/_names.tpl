@@ -51,3 +51,29 @@ namespace: {{ $root.Release.Namespace | quote }}
 labels:
   {{- include "depbroker.labels" $root | nindent 2 }}
 {{- end -}}
+
+{{/* A Service's name has at most 63 characters. */}}
+{{- define "depbroker.gateName" -}}
+{{ include "depbroker.name" . | trunc 58 | trimSuffix "-" }}-gate
+{{- end -}}
+
+{{- define "depbroker.gateURL" -}}
+{{ .Values.gate.url | default (printf "http://%s.%s.svc" (include "depbroker.gateName" .) .Release.Namespace) }}
+{{- end -}}
+
+{{/* The name differs from the broker's, so that its Service and its ServiceMonitor don't select the gate. */}}
+{{- define "depbroker.gateSelector" -}}
+app.kubernetes.io/name: depbroker-gate
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "depbroker.gateLabels" -}}
+{{ merge (include "depbroker.gateSelector" . | fromYaml) (include "depbroker.labels" . | fromYaml) | toYaml }}
+{{- end -}}
+
+{{- define "depbroker.gateMetadata" -}}
+name: {{ include "depbroker.gateName" . | quote }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "depbroker.gateLabels" . | nindent 2 }}
+{{- end -}}

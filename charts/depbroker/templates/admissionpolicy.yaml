@@ -1,4 +1,4 @@
-{{- /* RBAC can't limit a write to one annotation, to Secrets with a certain owner, or to our own NetworkPolicies. This does. */ -}}
+{{- /* RBAC can't limit a write to one annotation, to Secrets with a certain owner, or to our own NetworkPolicies and ConfigMaps. This does. */ -}}
 
 {{- /* Takes (list NEW OLD KEY...). CEL for: two maps differ in no other keys than these. */ -}}
 {{- define "depbroker.sameBut" -}}
@@ -7,7 +7,7 @@
 {{- end -}}
 
 {{- /* updatePods needs one of the first two. */ -}}
-{{- $wideRights := or (include "depbroker.dependencies" .) .Values.refreshSecrets .Values.applyNetworkPolicies }}
+{{- $wideRights := or (include "depbroker.dependencies" .) .Values.refreshSecrets .Values.applyNetworkPolicies (include "depbroker.gate" .) }}
 {{- if and $wideRights (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
 {{- $name := include "depbroker.clusterName" . | quote }}
 {{- $hash := "depbroker.dev/credentials-hash" }}
@@ -25,6 +25,9 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
       - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], operations: [UPDATE]}
       - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE]}
+      {{- if include "depbroker.gate" . }}
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
+      {{- end }}
   matchConditions:
     - name: the-broker
       expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ include "depbroker.name" . }}"
@@ -72,6 +75,12 @@ spec:
         variables.newSpec.policyTypes == ["Ingress"] && size(variables.newSpec.?podSelector.?matchLabels.orValue({})) > 0 &&
         variables.newSpec.?ingress.orValue([]).all(rule, size(rule.?from.orValue([])) > 0 && rule.from.all(peer,
           peer.?namespaceSelector.?matchExpressions.orValue([]).exists(e, e.key == "kubernetes.io/metadata.name" && e.operator == "In")))
+    {{- if include "depbroker.gate" . }}
+    - message: depbroker may write only ConfigMaps that are named depbroker-gate.APP, and must give them the label depbroker.dev/gate-rules
+      expression: >-
+        variables.kind != "ConfigMap" || variables.versions.all(c, c.metadata.name.startsWith("depbroker-gate.")) &&
+        (object == null || "depbroker.dev/gate-rules" in variables.newMetadata.?labels.orValue({}))
+    {{- end }}
     # The API server itself changes managedFields and generation.
     - message: depbroker may change only the annotation {{ $hash }} of a pod
       expression: >-

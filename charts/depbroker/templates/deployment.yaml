@@ -13,6 +13,8 @@
     {{- fail "publishers, dependencies.enabled, refreshSecrets and applyRoutes need kubernetes: true" }}
   {{- else if .Values.applyNetworkPolicies }}
     {{- fail "applyNetworkPolicies needs kubernetes: true" }}
+  {{- else if include "depbroker.gate" . }}
+    {{- fail "gate.enabled needs kubernetes: true" }}
   {{- else if not (or $inline .Values.extraArgs) }}
     {{- fail "nothing to serve; set apps, or kubernetes: true" }}
   {{- end }}
@@ -127,13 +129,16 @@ spec:
             {{- if .Values.applyRoutes }}
             - --apply-routes
             {{- end }}
+            {{- if include "depbroker.gate" . }}
+            - {{ print "--gate-url=" (include "depbroker.gateURL" .) | quote }}
+            {{- end }}
             {{- if .Values.applyNetworkPolicies }}
             - --apply-network-policies
             {{- end }}
             {{- with .Values.alwaysAllow }}
             - --always-allow={{ join "," . }}
             {{- end }}
-            {{- $flags := dict "namespace" "gateway-namespace" "name" "gateway-name" "internalName" "internal-gateway-name" "httpsSection" "https-section" "httpSection" "http-section" }}
+            {{- $flags := dict "namespace" "gateway-namespace" "podsNamespace" "gateway-pods-namespace" "name" "gateway-name" "internalName" "internal-gateway-name" "httpsSection" "https-section" "httpSection" "http-section" }}
             {{- range $field, $flag := $flags }}
             {{- with get $.Values.gateway $field }}
             - {{ printf "--%s=%s" $flag . | quote }}

@@ -81,6 +81,12 @@ rules:
   - apiGroups: [gateway.networking.k8s.io]
     resources: [httproutes]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, gatewayclasses]
+    verbs: [list, watch]
+  - apiGroups: [traefik.io]
+    resources: [middlewares]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [gateway.envoyproxy.io]
     resources: [backendtrafficpolicies, securitypolicies]
     verbs: [get, list, watch, create, patch, delete]
@@ -103,7 +109,7 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "depbroker.name" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if or .Values.database.existingSecret .Values.clusterCA.configMap .Values.peerSecrets }}
+{{- if or .Values.database.existingSecret .Values.clusterCA.configMap .Values.peerSecrets (include "depbroker.gate" .) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -115,6 +121,11 @@ rules:
     resources: [configmaps]
     resourceNames: [{{ quote . }}]
     verbs: [list, watch]
+  {{- end }}
+  {{- if include "depbroker.gate" . }}
+  - apiGroups: [""]
+    resources: [configmaps] # the gate's rules
+    verbs: [list, watch, create, update, delete]
   {{- end }}
   {{- with .Values.peerSecrets }}
   - apiGroups: [""]
