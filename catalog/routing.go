@@ -101,20 +101,8 @@ func (v *validator) routing() {
 	v.routes("spec.routing.routes", r.Routes)
 	v.routes("spec.routing.publicRoutes", r.PublicRoutes)
 	if r.EnforceAtGateway {
-		v.ambiguousRoutes()
-	}
-}
-
-// ambiguousRoutes finds a path that a gateway might serve by the route that checks no token.
-func (v *validator) ambiguousRoutes() {
-	all := v.app.Routing.Matches()
-	first := len(all) - len(v.app.Routing.PublicRoutes)
-	guarded := map[Route]bool{}
-	for i, match := range all {
-		if i < first {
-			guarded[match] = true
-		} else if guarded[match] {
-			v.addf(fmt.Sprintf("spec.routing.publicRoutes[%d].pathPrefix", i-first), "%.100q also needs a token, by spec.routing.routes; leave it to one of the two lists", match.Path)
+		for _, e := range r.Exposed() {
+			v.addf(e.Field, "%s", e.Message)
 		}
 	}
 }

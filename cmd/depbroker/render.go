@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,12 +41,16 @@ func renderGatewayCommand() *cobra.Command {
 		Example: `  depbroker render gateway rbac --manifests apps --gateway-name edge | kubectl apply -f -`,
 	}
 	parent := addParentFlags(cmd)
-
+	cmd.Flags().Var(choice((*string)(&parent.Kind), string(render.Envoy), string(render.Traefik)), "gateway-kind", "whose the Gateway is: envoy or traefik")
 	return rendering(cmd, func(loaded source.Result, app *catalog.App) ([]any, []string, error) {
 		if err := render.CheckNames(loaded.Catalog, app); err != nil {
 			return nil, nil, err
 		}
-		objects, err := render.Gateway(app, *parent, loaded.Peers.Issuers(app)...)
+		allowed, _ := loaded.Peers.Callers(app, nil)
+		objects, err := render.Gateway(app, *parent, allowed...)
+		if err == nil && app.Routing.EnforceAtGateway && objects.Check() == nil {
+			err = usagef("%s has enforceAtGateway, for which Traefik needs the gate; pass --gate-url", app.Name)
+		}
 		return objects.All(), objects.Warnings, err
 	})
 }
@@ -58,6 +64,7 @@ func addParentFlags(cmd *cobra.Command) *render.Parent {
 	flags.Var(objectName(&parent.InternalName), "internal-gateway-name", "the internal Gateway")
 	flags.Var(objectName(&parent.HTTPSSection), "https-section", "the Gateway's listener for apps with TLS")
 	flags.Var(objectName(&parent.HTTPSection), "http-section", "the Gateway's listener for apps without TLS")
+	flags.Var(checked{&parent.GateURL, "URL", must(isBaseURL, "give an http or https URL with no user, query or fragment")}, "gate-url", "where a proxy such as Traefik reaches the gate, which checks tokens for it")
 	return &parent
 }
 
@@ -126,4 +133,9 @@ func rendering(cmd *cobra.Command, build func(source.Result, *catalog.App) (obje
 func objectName(value *string) checked {
 	valid := func(s string) bool { return names.IsHost(s) && names.Host(s) == s }
 	return checked{value, "name", must(valid, "use lower-case letters, digits, '-' and '.'")}
+}
+
+func isBaseURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && u.User == nil && !strings.ContainsAny(text, "?#")
 }

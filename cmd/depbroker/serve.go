@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cli/report"
 	"github.com/depbroker/depbroker/internal/controller/restarts"
 	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/server"
 	"github.com/depbroker/depbroker/internal/source/files"
@@ -63,6 +65,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.IntVar(&cluster.RestartsPerMinute, "restarts-per-minute", restarts.DefaultPerMinute, "the most workloads that --update-pods rolls in a minute")
 	flags.BoolVar(&cluster.ApplyRoutes, "apply-routes", false, "keep the gateway objects of each App in the cluster")
 	flags.BoolVar(&cluster.ApplyNetworkPolicies, "apply-network-policies", false, "keep NetworkPolicies that let only its dependents reach each app that asks to be isolated")
+	flags.Var(label(&cluster.ProxiesNamespace), "gateway-pods-namespace", "namespace of the gateway's proxies, which may reach an isolated app's routes (default: Envoy Gateway's own, or else the Gateway's)")
 	flags.StringSliceVar(&config.Network.AlwaysAllow, "always-allow", nil, "`namespaces` that may reach every port of an isolated app, such as monitoring's")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
@@ -84,6 +87,8 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 			return usagef("--dependencies and --ca-configmap need --kubernetes")
 		case cluster.ForgetDeletedNamespaces && !sources.kubernetes:
 			return usagef("--forget-deleted-namespaces needs --kubernetes")
+		case parent.GateURL != "" && !sources.kubernetes:
+			return usagef("--gate-url needs --kubernetes")
 		case cluster.ApplyNetworkPolicies && !sources.kubernetes:
 			return usagef("--apply-network-policies needs --kubernetes")
 		case slices.ContainsFunc(config.Network.AlwaysAllow, func(name string) bool { return !names.IsLabel(name) }):
@@ -100,7 +105,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 		}
 		config.Sources = sources.options
 		cluster.Parent, cluster.Replicated = *parent, config.Broker.DatabaseURL != ""
-		config.Network.Gateway = parent.Namespace
+		config.Network.Gateway = isolation.GatewayIn(cmp.Or(cluster.ProxiesNamespace, parent.Namespace))
 		if sources.kubernetes {
 			config.Cluster = &cluster
 		}

@@ -63,6 +63,11 @@ func (a Allowed) With(more Issuer) Allowed {
 	return a
 }
 
+// Everybody reports whether there is an issuer, and each one's tokens are taken from anywhere.
+func (a Allowed) Everybody() bool {
+	return len(a) > 0 && !slices.ContainsFunc(a, func(i Issuer) bool { return !i.AdmitsAll() })
+}
+
 // Nobody reports whether every token is refused.
 func (a Allowed) Nobody() bool {
 	return !slices.ContainsFunc(a, func(i Issuer) bool { return len(i.Namespaces) > 0 })

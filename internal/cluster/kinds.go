@@ -38,6 +38,9 @@ var (
 	HTTPRoute            = namespaced("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes")
 	BackendTrafficPolicy = namespaced("gateway.envoyproxy.io/v1alpha1", "BackendTrafficPolicy", "backendtrafficpolicies")
 	SecurityPolicy       = namespaced("gateway.envoyproxy.io/v1alpha1", "SecurityPolicy", "securitypolicies")
+	Gateway              = namespaced("gateway.networking.k8s.io/v1", "Gateway", "gateways")
+	GatewayClass         = clusterWide("gateway.networking.k8s.io/v1", "GatewayClass", "gatewayclasses")
+	Middleware           = namespaced("traefik.io/v1alpha1", "Middleware", "middlewares")
 	ServiceInstance      = namespaced("servicecatalog.k8s.io/v1beta1", "ServiceInstance", "serviceinstances")
 	ServiceBinding       = namespaced("servicecatalog.k8s.io/v1beta1", "ServiceBinding", "servicebindings")
 
@@ -54,7 +57,8 @@ var (
 	// Manifests are the kinds that the catalog is made of.
 	Manifests = []*Kind{App, CatalogPolicy, Peer, ClowdApp, ClowdAppRef, ClowdEnvironment, NebariApp, Service}
 	others    = []*Kind{
-		Dependency, HTTPRoute, BackendTrafficPolicy, SecurityPolicy, ServiceInstance, ServiceBinding, Secret, Pod, ConfigMap, Namespace, definitions,
+		Gateway, GatewayClass, HTTPRoute, BackendTrafficPolicy, SecurityPolicy, Middleware,
+		Dependency, ServiceInstance, ServiceBinding, Secret, Pod, ConfigMap, Namespace, definitions,
 		namespaced("apps/v1", "ReplicaSet", "replicasets"), namespaced("apps/v1", "Deployment", "deployments"),
 		namespaced("apps/v1", "StatefulSet", "statefulsets"), namespaced("apps/v1", "DaemonSet", "daemonsets"), NetworkPolicy,
 	}

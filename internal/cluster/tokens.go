@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/names"
-	"github.com/depbroker/depbroker/internal/render"
 )
 
 // tokenAudiences lists the audiences of the tokens that a pod's containers mount for apps.
@@ -27,7 +27,7 @@ func tokenAudiences(pod *corev1.PodSpec) (audiences []string) {
 		}
 		for _, source := range v.Projected.Sources {
 			if token := source.ServiceAccountToken; token != nil {
-				if app, found := strings.CutPrefix(token.Audience, render.Audience("")); found && names.IsLabel(app) {
+				if app, found := strings.CutPrefix(token.Audience, callers.Audience("")); found && names.IsLabel(app) {
 					audiences = append(audiences, token.Audience)
 				}
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -65,6 +66,14 @@ func NewEnv(c *cluster.Cluster, feed *store.Feed, current *broadcast.Value[lifec
 
 // Snapshot returns the one in service, or nil until that has a catalog.
 func (e *Env) Snapshot() *lifecycle.Rules { return e.current.Load().IfReady() }
+
+// Peers returns those in service.
+func (e *Env) Peers() peers.Set {
+	if s := e.Snapshot(); s != nil {
+		return s.Peers
+	}
+	return nil
+}
 
 // Kinds lists what the cache must hold for c.
 func (c Controller) Kinds() (kinds []*cluster.Kind) {
@@ -157,6 +166,18 @@ func None(context.Context, *Env, *lifecycle.Rules) []client.ObjectKey { return n
 // Itself is the Watch of a Controller on the kind that it is for.
 func Itself(_ context.Context, _ *Env, change cluster.Change) []client.ObjectKey {
 	return []client.ObjectKey{client.ObjectKeyFromObject(change.Object())}
+}
+
+// GatewayWatches have all looked at when a Gateway of a namespace, or a class, may have become another's.
+func GatewayWatches(namespace string, all func(context.Context, *Env) []client.ObjectKey) []Watch {
+	affects := func(ctx context.Context, env *Env, change cluster.Change) []client.ObjectKey {
+		statusOnly := change.Old != nil && change.New != nil && change.Old.GetUID() == change.New.GetUID() && change.Old.GetGeneration() == change.New.GetGeneration()
+		if in := change.Object().GetNamespace(); statusOnly || in != "" && in != namespace {
+			return nil
+		}
+		return all(ctx, env)
+	}
+	return []Watch{{cluster.Gateway, affects}, {cluster.GatewayClass, affects}}
 }
 
 // Keys names objects in the cache.

@@ -42,9 +42,15 @@ func (s *Service) Target(port int) (target string, found bool) {
 // A Network is what the broker knows of the cluster, beside its catalog.
 type Network struct {
 	AlwaysAllow []string // the namespaces that reach every port
-	Gateway     string   // the namespace of the gateway's pods
+	// Gateway gives the namespace of the pods that carry an app's routes. It may be nil.
+	Gateway func(*catalog.Routing) string
 	// Service gives nil for one that does not exist.
 	Service func(context.Context, Ref) (*Service, error)
+}
+
+// GatewayIn is a Network's Gateway where all proxies run in one namespace.
+func GatewayIn(namespace string) func(*catalog.Routing) string {
+	return func(*catalog.Routing) string { return namespace }
 }
 
 // AnyPort stands for every port of the pods.
@@ -114,8 +120,8 @@ func (n Network) Policy(ref Ref, service *Service, apps []*catalog.App, grants [
 				if _, found := service.Target(port); !found && fault == nil {
 					fault = &Fault{"NoSuchPort", fmt.Sprintf("the Service %s has no TCP port %d, so no rule opens it", ref.Name, port)}
 				}
-				if e.Kind == catalog.Gateway && n.Gateway != "" {
-					allow(n.Gateway, port)
+				if e.Kind == catalog.Gateway && n.Gateway != nil {
+					allow(n.Gateway(app.Routing), port)
 				}
 			}
 		}

@@ -50,11 +50,11 @@ func TestPolicyOpensOnlyWhatIsGranted(t *testing.T) {
 			want: isolation.Allowed{anyPort: {"platform", "shop"}},
 		},
 		"the gateway reaches the routed port alone": {
-			network: isolation.Network{Gateway: "envoy"}, service: service, routing: routed(),
+			network: isolation.Network{Gateway: isolation.GatewayIn("envoy")}, service: service, routing: routed(),
 			want: isolation.Allowed{anyPort: home, "http": {"envoy"}},
 		},
 		"the gateway does not reach an app with no routing": {
-			network: isolation.Network{Gateway: "envoy"}, service: service, want: isolation.Allowed{anyPort: home},
+			network: isolation.Network{Gateway: isolation.GatewayIn("envoy")}, service: service, want: isolation.Allowed{anyPort: home},
 		},
 		"a headless Service maps no port": {
 			service: &isolation.Service{Selector: pods, Headless: true, Targets: service.Targets}, grants: shop,

@@ -1,7 +1,7 @@
 package manifest
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -11,12 +11,12 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-jose/go-jose/v4"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/names"
 )
 
@@ -69,11 +69,15 @@ func (d *decoder) checkTokens(t *v1.Tokens) {
 			d.failf("spec.tokens.jwksURI", "must be an https URL of at most %d bytes, with no user or password", maxTokenField)
 		}
 	default:
-		var set jose.JSONWebKeySet
-		if err := json.Unmarshal([]byte(t.JWKS), &set); err != nil || len(set.Keys) == 0 {
-			d.failf("spec.tokens.jwks", "is no set of keys; give the text that `kubectl get --raw /openid/v1/jwks` prints in that cluster")
-		} else if slices.ContainsFunc(set.Keys, func(key jose.JSONWebKey) bool { return !key.IsPublic() }) {
+		if _, err := callers.PublicKeys([]byte(t.JWKS)); errors.Is(err, callers.ErrPrivateKey) {
 			d.failf("spec.tokens.jwks", "holds a private key; give the public ones alone")
+		} else if err != nil {
+			d.failf("spec.tokens.jwks", "is no set of keys; give the text that `kubectl get --raw /openid/v1/jwks` prints in that cluster")
+		}
+	}
+	for i, namespace := range t.Namespaces {
+		if namespace != callers.Anywhere && !names.IsLabel(namespace) {
+			d.failf(fmt.Sprintf("spec.tokens.namespaces[%d]", i), `%.100q is not a namespace's name, or "*" for all; patterns are not taken, and %s`, namespace, names.LabelRule)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Dependent struct {
 	Bindings  int    `json:"bindings"`
 	// Holds is as the importer sees it, so "remote" is the exporter's app.
 	Holds string `json:"holds"`
+	// Denied says that its namespace's catalog no longer allows the app. It still holds the
+	// address, but the gateway is not to admit it.
+	Denied bool `json:"denied,omitempty"`
 }
 
 // Dependents is the body of a report.

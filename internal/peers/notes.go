@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/depbroker/depbroker/internal/broadcast"
@@ -59,6 +60,7 @@ type note struct {
 	Offer   *Offer  `json:"offer,omitempty"`
 	Contact Contact `json:"contact,omitzero"`
 	Report  Report  `json:"report,omitzero"`
+	Keys    Keys    `json:"keys,omitzero"`
 	Turn    Turn    `json:"turn,omitzero"`
 }
 
@@ -66,12 +68,19 @@ const (
 	offerNote   = "offer "
 	contactNote = "contact "
 	reportNote  = "report "
+	keysNote    = "keys "
 	turnNote    = "turn"
 )
 
 // Notes are what the store keeps of peers, for every replica and through restarts.
 // Nil Notes can be read, and are empty.
-type Notes struct{ notes *store.Notes[note] }
+type Notes struct {
+	notes  *store.Notes[note]
+	opened time.Time
+
+	mu         sync.Mutex
+	admissions map[string]admission // by peer
+}
 
 // OpenNotes reads what the store has, and follows it until ctx ends.
 func OpenNotes(ctx context.Context, s store.Store) (*Notes, error) {
@@ -79,7 +88,7 @@ func OpenNotes(ctx context.Context, s store.Store) (*Notes, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the last good imports: %w", err)
 	}
-	return &Notes{notes}, nil
+	return &Notes{notes: notes, opened: time.Now(), admissions: map[string]admission{}}, nil
 }
 
 // Changed is told when any note has changed.
@@ -144,16 +153,28 @@ func (p *Notes) SaveTurn(ctx context.Context, t Turn) error {
 	return p.notes.Save(ctx, map[string]note{turnNote: {Turn: t}})
 }
 
-// Leftovers names the notes on Peers that have gone, and on imports that have ended.
+// Leftovers names the notes on Peers that have gone, and on imports and keys that are no longer asked for.
 func (p *Notes) Leftovers(all Set) (names []string) {
 	for name := range p.notes.All() {
 		_, peer, _ := strings.Cut(name, " ")
-		found := all.Get(peer)
-		if name != turnNote && (found == nil || !found.Unreadable && found.Spec.Import == nil && name != reportNote+peer) {
+		if name != turnNote && !all.Get(peer).needs(name) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// needs reports whether a note on p is still of use. p may be nil.
+func (p *Peer) needs(note string) bool {
+	switch {
+	case p == nil:
+		return false
+	case p.Unreadable, note == reportNote+p.Name:
+		return true
+	case note == keysNote+p.Name:
+		return p.KeysURL() != ""
+	}
+	return p.Spec.Import != nil
 }
 
 // Delete removes some Leftovers.

@@ -1,5 +1,5 @@
 // Package peers says what this cluster has to do with others: which apps go to each
-// (export.go), what two brokers send each other (offer.go, dependents.go), and what
+// (export.go), who may call them (callers.go), what two brokers send each other (offer.go, dependents.go), and what
 // the store keeps of that (notes.go). Package importer does the asking, and package
 // source makes remote apps of the answers.
 package peers
@@ -7,12 +7,13 @@ package peers
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/names"
-	"github.com/depbroker/depbroker/internal/render"
 )
 
 // A Peer is another cluster, as one load found it.
@@ -36,8 +37,9 @@ type Peer struct {
 	// Refused says which of the apps that it offers are held back or ignored, and why.
 	Refused catalog.Problems
 
-	exported map[string]*catalog.App
-	reply    func() Reply
+	exported   map[string]*catalog.App
+	reply      func() Reply
+	inlineKeys func() string // of tokens.jwks
 }
 
 // Exports reports whether the shared app of a name goes to p.
@@ -62,6 +64,10 @@ func NewSet(c *catalog.Catalog, all []*Peer) (_ Set, warnings catalog.Problems) 
 	slices.SortFunc(all, func(a, b *Peer) int { return cmp.Compare(a.Name, b.Name) })
 	for _, p := range all {
 		warnings = append(warnings, p.chooseExports(c)...)
+		p.inlineKeys = sync.OnceValue(func() string {
+			keys, _ := callers.PublicKeys([]byte(p.Spec.Tokens.JWKS)) // the reader has checked them
+			return keys
+		})
 	}
 	return all, warnings
 }
@@ -118,14 +124,4 @@ func (s Set) ExportedTo(app *catalog.App) (to Set) {
 		}
 	}
 	return to
-}
-
-// Issuers lists those whose tokens the gateway takes for an app.
-func (s Set) Issuers(app *catalog.App) (issuers []render.Issuer) {
-	for _, p := range s.ExportedTo(app) {
-		if p.Spec.Tokens != nil {
-			issuers = append(issuers, render.Issuer{Peer: p.Name, Tokens: *p.Spec.Tokens})
-		}
-	}
-	return issuers
 }

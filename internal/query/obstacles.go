@@ -8,8 +8,8 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/humanize"
-	"github.com/depbroker/depbroker/internal/render"
 )
 
 // maxNamed bounds the names in one message.
@@ -61,7 +61,7 @@ func needsToken(d Dependency, o *catalog.Offering) bool {
 
 // checkTokens records in each Mover its pods that mount no token, and returns warnings.
 func (p Platform) checkTokens(ctx context.Context, o *catalog.Offering, movers []Mover) (warnings []string) {
-	audience, lacking, unseen := render.Audience(o.Name), map[[2]string]bool{}, 0
+	audience, lacking, unseen := callers.Audience(o.Name), map[[2]string]bool{}, 0
 	var failure error
 	for i, m := range movers {
 		if m.Bindings == 0 || m.unasked || m.Side == Private || !needsToken(m.Dependency, o) {

@@ -29,9 +29,9 @@ func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers
 		return nil, nil
 	}
 	each := func(records iter.Seq2[store.Record, error], add func(store.Key, peers.Dependent)) error {
-		return p.dependenciesIn(records, "", func(key store.Key, d Dependency, _ filters.View) bool {
+		return p.dependenciesIn(records, "", func(key store.Key, d Dependency, view filters.View) bool {
 			if d.Side == Remote || d.maybeRemote {
-				add(key, forPeer(d))
+				add(key, forPeer(d, view))
 			}
 			return true
 		})
@@ -60,15 +60,17 @@ func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers
 }
 
 // forPeer leaves out a name for which the peer would refuse the whole report.
-func forPeer(d Dependency) peers.Dependent {
+func forPeer(d Dependency, view filters.View) peers.Dependent {
 	ifLabel := func(name, checked string) string {
 		if !names.IsLabel(checked) {
 			return ""
 		}
 		return name
 	}
+	o := view.Offering(d.App)
 	return peers.Dependent{
-		App: d.App, Namespace: ifLabel(d.Namespace, d.Namespace), Consumer: ifLabel(d.Consumer, d.Consumer),
+		Denied: o == nil || !view.AccessTo(d.App, o.Remote).Allowed,
+		App:    d.App, Namespace: ifLabel(d.Namespace, d.Namespace), Consumer: ifLabel(d.Consumer, d.Consumer),
 		Plan: ifLabel(d.Plan, strings.Replace(d.Plan, ".", "-", 1)), Optional: d.Optional, Bindings: d.Bindings, Holds: string(d.Holds),
 	}
 }
@@ -80,6 +82,7 @@ func merged(all []peers.Dependent) []peers.Dependent {
 		name := [4]string{d.Namespace, d.App, d.Consumer, d.Plan}
 		if other, found := byName[name]; found {
 			d.Bindings, d.Optional, d.Holds = d.Bindings+other.Bindings, d.Optional && other.Optional, string(Side(d.Holds).and(Side(other.Holds)))
+			d.Denied = d.Denied && other.Denied
 		}
 		byName[name] = d
 	}

@@ -10,55 +10,42 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/callers"
 )
-
-// Parent names the Gateways that routes attach to, and their listeners.
-type Parent struct {
-	Namespace                 string
-	Name, InternalName        string
-	HTTPSSection, HTTPSection string
-}
-
-// DefaultParent is where Nebari puts its gateways.
-func DefaultParent() Parent {
-	return Parent{
-		Namespace: "envoy-gateway-system", Name: "nebari-gateway", InternalName: "nebari-internal-gateway",
-		HTTPSSection: "https", HTTPSection: "http",
-	}
-}
-
-func (p Parent) reference(r *catalog.Routing) gatewayv1.ParentReference {
-	name, section := p.Name, p.HTTPSSection
-	if r.Internal {
-		name = p.InternalName
-	}
-	if r.NoTLS {
-		section = p.HTTPSection
-	}
-	return gatewayv1.ParentReference{
-		Name: gatewayv1.ObjectName(name), Namespace: new(gatewayv1.Namespace(p.Namespace)), SectionName: new(gatewayv1.SectionName(section)),
-	}
-}
 
 // GatewayObjects put one app on a gateway.
 type GatewayObjects struct {
 	// Routes has the app's HTTPRoute and then, if it has public routes, theirs.
 	// They are apart so that an authentication policy can target the first alone.
 	Routes    []*gatewayv1.HTTPRoute
-	Streaming *BackendTrafficPolicy // nil unless the app streams
-	Tokens    *SecurityPolicy       // nil unless the gateway checks tokens
-	Warnings  []string
+	Streaming *BackendTrafficPolicy // nil unless the app streams on Envoy Gateway
+	// Where the gateway checks tokens, it has one of these two.
+	Policy     *SecurityPolicy
+	Middleware *Middleware
+
+	Warnings []string
+}
+
+// Check returns the object that has the gateway check tokens, or nil.
+func (o GatewayObjects) Check() metav1.Object {
+	switch {
+	case o.Policy != nil:
+		return o.Policy
+	case o.Middleware != nil:
+		return o.Middleware
+	}
+	return nil
 }
 
 // All lists the objects for printing, without the routes' empty status. The
-// SecurityPolicy is first, so that kubectl makes it before the route that it guards.
+// check is first, so that kubectl makes it before the route that it guards.
 func (o GatewayObjects) All() (objects []any) {
 	type withoutStatus struct {
 		*gatewayv1.HTTPRoute
 		Status *struct{} `json:"status,omitempty"`
 	}
-	if o.Tokens != nil {
-		objects = append(objects, o.Tokens)
+	if check := o.Check(); check != nil {
+		objects = append(objects, check)
 	}
 	for _, route := range o.Routes {
 		objects = append(objects, withoutStatus{HTTPRoute: route})
@@ -105,9 +92,9 @@ func refusef(app *catalog.App, format string, args ...any) error {
 	return &Refusal{app.Origin, fmt.Sprintf(format, args...)}
 }
 
-// Gateway makes the objects that put app on one of parent's gateways. The issuers
+// Gateway makes the objects that put app on one of parent's gateways. The allowed callers
 // count only for an app whose tokens the gateway checks.
-func Gateway(app *catalog.App, parent Parent, issuers ...Issuer) (GatewayObjects, error) {
+func Gateway(app *catalog.App, parent Parent, allowed ...callers.Issuer) (GatewayObjects, error) {
 	onGateway, err := gatewayEndpoint(app)
 	if err != nil {
 		return GatewayObjects{}, err
@@ -130,15 +117,11 @@ func Gateway(app *catalog.App, parent Parent, issuers ...Issuer) (GatewayObjects
 		}
 	}
 	if app.Routing.EnforceAtGateway {
-		if o.Tokens, err = tokenPolicy(app, issuers); err != nil {
+		if err := o.checkTokens(app, parent, allowed); err != nil {
 			return GatewayObjects{}, err
 		}
-		for _, public := range o.Routes[1:] {
-			stripClaims(public)
-		}
-		o.Warnings = append(o.Warnings, tokenWarnings(app, issuers)...)
 	}
-	if app.Routing.Streaming {
+	if app.Routing.Streaming && parent.Kind == Envoy {
 		o.Streaming = streamingPolicy(app, o.Routes)
 	}
 	return o, nil
@@ -199,7 +182,7 @@ func (o *GatewayObjects) addRoute(onGateway catalog.Endpoint, parent Parent, nam
 		TypeMeta:   metav1.TypeMeta{APIVersion: gatewayv1.GroupVersion.String(), Kind: routeKind},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: app.Namespace},
 		Spec: gatewayv1.HTTPRouteSpec{
-			CommonRouteSpec: gatewayv1.CommonRouteSpec{ParentRefs: []gatewayv1.ParentReference{parent.reference(app.Routing)}},
+			CommonRouteSpec: gatewayv1.CommonRouteSpec{ParentRefs: []gatewayv1.ParentReference{parent.Reference(app.Routing)}},
 			Hostnames:       []gatewayv1.Hostname{gatewayv1.Hostname(onGateway.Host)},
 			Rules:           rules,
 		},

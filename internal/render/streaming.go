@@ -18,8 +18,9 @@ type BackendTrafficPolicy struct {
 		MergeType  string                                 `json:"mergeType"`
 		Timeout    struct {
 			HTTP struct {
-				RequestTimeout        gatewayv1.Duration `json:"requestTimeout"`
-				ConnectionIdleTimeout gatewayv1.Duration `json:"connectionIdleTimeout"`
+				RequestTimeout    gatewayv1.Duration `json:"requestTimeout"`
+				MaxStreamDuration gatewayv1.Duration `json:"maxStreamDuration,omitempty"`
+				StreamIdleTimeout gatewayv1.Duration `json:"streamIdleTimeout,omitempty"`
 			} `json:"http"`
 		} `json:"timeout"`
 	} `json:"spec"`
@@ -37,6 +38,7 @@ func streamingPolicy(app *catalog.App, routes []*gatewayv1.HTTPRoute) *BackendTr
 	p.Spec.MergeType = "StrategicMerge"
 	// Zero turns off Envoy's limit on a whole response, 15 s by default.
 	p.Spec.Timeout.HTTP.RequestTimeout = "0s"
-	p.Spec.Timeout.HTTP.ConnectionIdleTimeout = "300s"
+	// A route would inherit these two from the Gateway.
+	p.Spec.Timeout.HTTP.MaxStreamDuration, p.Spec.Timeout.HTTP.StreamIdleTimeout = "0s", "300s"
 	return p
 }

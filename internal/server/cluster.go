@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -11,12 +12,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/auth/tokens"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
+	"github.com/depbroker/depbroker/internal/controller/gaterules"
 	"github.com/depbroker/depbroker/internal/controller/imports"
+	"github.com/depbroker/depbroker/internal/controller/keys"
 	"github.com/depbroker/depbroker/internal/controller/namespaces"
 	"github.com/depbroker/depbroker/internal/controller/networkpolicies"
 	"github.com/depbroker/depbroker/internal/controller/pods"
@@ -39,7 +43,9 @@ type Cluster struct {
 	Replicated     bool // so one replica must be elected to write
 	RefreshSecrets bool
 	ApplyRoutes    bool
-	Parent         render.Parent // of the routes
+	Parent         render.Parent // of the routes, with the gate's URL if there is one
+	// ProxiesNamespace is where the gateway's pods run. Without it, that is worked out from the Gateway.
+	ProxiesNamespace string
 
 	ApplyNetworkPolicies bool
 
@@ -60,13 +66,23 @@ func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *names
 		all = append(all, tenants.Controller())
 	}
 	if c.ApplyRoutes {
-		all = append(all, routes.Controller(c.Parent))
+		all = append(all, routes.Controller(c.Parent, b.PeerNotes))
+	}
+	if c.Parent.GateURL != "" {
+		all = append(all, gaterules.Controller(b.PeerNotes))
+	}
+	if c.ApplyRoutes || c.Parent.GateURL != "" {
+		all = append(all, keys.Controller(b.PeerNotes, http.DefaultTransport))
 	}
 	if c.RefreshSecrets {
 		all = append(all, secrets.Controller())
 	}
 	if c.ApplyNetworkPolicies {
-		all = append(all, networkpolicies.Controller(seen.Network, seen.Unrecorded))
+		policies := networkpolicies.Controller(seen.Network, seen.Unrecorded)
+		if c.findsProxies() {
+			policies.Watches = append(policies.Watches, controller.GatewayWatches(c.Parent.Namespace, policies.All)...)
+		}
+		all = append(all, policies)
 	}
 	if c.Dependencies {
 		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies}
@@ -81,6 +97,10 @@ func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *names
 	return all
 }
 
+// findsProxies reports whether the broker tells from a Gateway where its pods run. Only with
+// ApplyRoutes does it have the right to read one.
+func (c *Cluster) findsProxies() bool { return c.ApplyRoutes && c.ProxiesNamespace == "" }
+
 // namespacesPatience is how long the first catalog waits for Namespaces, so that a
 // new replica refuses nobody. No longer, since the broker may lack the right to read them.
 const namespacesPatience = 3 * time.Second
@@ -94,6 +114,9 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	}
 	site.ReviewToken, site.Webhook, asker.Secret = reviewer.Review, admission.New(c.Dependencies), c.readSecret
 	site.Cluster.TracksPods, site.Cluster.Network.Service = c.UpdatePods, c.Service // the cluster counts for more than any manifest
+	if c.findsProxies() {
+		site.Cluster.Network.Gateway = func(r *catalog.Routing) string { return c.ProxiesOf(ctx, c.Parent.Reference(r)) }
+	}
 	if c.UpdatePods && c.Dependencies {
 		site.Cluster.Tokenless = c.PodsWithoutToken
 	}

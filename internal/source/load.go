@@ -141,7 +141,7 @@ func (l *load) finish(units []*unit, peersAsked bool) {
 			}
 		}
 		l.warnOfNames(c, peersAsked)
-		l.Warnings = slices.Concat(l.Warnings, l.locate(render.NameClashes(c)), l.portWarnings(units))
+		l.Warnings = slices.Concat(l.Warnings, l.locate(render.NameClashes(c)), l.locate(c.ExposedPaths()), l.portWarnings(units))
 	}
 	l.result.base.warnings, l.result.base.notices = l.Warnings, inFileOrder(l.Notices)
 	l.result = l.result.withNamespaces(filters.Namespaces{})

@@ -134,9 +134,16 @@ spec:
                       /openid/v1/jwks` prints them.
                     type: string
                   jwksURI:
-                    description: JWKSURI is where the gateway can fetch the issuer's
-                      keys, with no login.
+                    description: JWKSURI is where the issuer's keys can be fetched,
+                      with no login.
                     type: string
+                  namespaces:
+                    description: |-
+                      Namespaces of that cluster may call an exported app that is Granted or isolated,
+                      beside those that its broker reports. "*" stands for all.
+                    items:
+                      type: string
+                    type: array
                 required:
                 - issuer
                 type: object

@@ -5,6 +5,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ConditionImported is on a Peer that imports, and true while the other broker answers.
 const ConditionImported = "Imported"
 
+// ConditionKeysFetched is on a Peer whose jwksURI the broker fetches, and true while that works.
+const ConditionKeysFetched = "KeysFetched"
+
 // A Peer says all that this cluster has to do with another.
 //
 // +kubebuilder:object:root=true
@@ -44,10 +47,13 @@ type Tokens struct {
 	// Issuer is the claim iss of those tokens.
 	// +required
 	Issuer string `json:"issuer"`
-	// JWKSURI is where the gateway can fetch the issuer's keys, with no login.
+	// JWKSURI is where the issuer's keys can be fetched, with no login.
 	JWKSURI string `json:"jwksURI,omitempty"`
 	// JWKS is the keys themselves, as `kubectl get --raw /openid/v1/jwks` prints them.
 	JWKS string `json:"jwks,omitempty"`
+	// Namespaces of that cluster may call an exported app that is Granted or isolated,
+	// beside those that its broker reports. "*" stands for all.
+	Namespaces []string `json:"namespaces,omitempty"`
 }
 
 // Import says where another broker is, and what it may offer here.

@@ -27,7 +27,7 @@ const always = "*=default,monitoring"
 
 func controllers() []controller.Controller {
 	return []controller.Controller{
-		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: "edge"}, nil),
+		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: isolation.GatewayIn("edge")}, nil),
 		dependencies.Controller(dependencies.Options{NetworkPolicies: true}),
 	}
 }

@@ -27,9 +27,11 @@ const noVersion = "1"
 // the way. It returns the errors that another try may mend.
 func (a *applier) carryOut(ctx context.Context, o owner, p *plan) error {
 	var errs []error
+	liveIsSafe := !p.enforce
 	if p.enforce {
-		if errs = append(errs, a.guard(ctx, o, p)); apierrors.IsConflict(errs[0]) {
-			return errs[0]
+		checked, err := a.guard(ctx, o, p)
+		if liveIsSafe, errs = checked, append(errs, err); apierrors.IsConflict(err) {
+			return err
 		}
 	}
 	// Routes are deleted first, so that a failure to apply another leaves none open.
@@ -40,7 +42,7 @@ func (a *applier) carryOut(ctx context.Context, o owner, p *plan) error {
 		errs = append(errs, a.remove(ctx, cluster.HTTPRoute, o, render.RouteSuffix))
 	}
 	routesAreOurs, applied := true, 0
-	for _, route := range p.apply.Routes {
+	for i, route := range p.apply.Routes {
 		done, err := a.apply(ctx, cluster.HTTPRoute, o, withDefaults(route), p)
 		errs, routesAreOurs = append(errs, err), routesAreOurs && (done || err != nil)
 		if done {
@@ -48,18 +50,26 @@ func (a *applier) carryOut(ctx context.Context, o owner, p *plan) error {
 		} else if p.enforce {
 			if !apierrors.IsConflict(err) { // an old one may pass on a caller's own headers
 				errs = append(errs, a.remove(ctx, cluster.HTTPRoute, o, render.PublicRouteSuffix))
+				if i == 0 && !liveIsSafe {
+					errs = append(errs, a.remove(ctx, cluster.HTTPRoute, o, render.RouteSuffix))
+				}
 			}
 			break
 		}
 	}
-	if !p.enforce && !p.keepTokens {
-		errs = append(errs, a.unguard(ctx, o, applied > 0 && applied == len(p.apply.Routes)))
+	for _, check := range checks {
+		if check != p.check && !p.keepTokens {
+			errs = append(errs, a.unguard(ctx, check, o, applied > 0 && applied == len(p.apply.Routes)))
+		}
 	}
 	// A policy targets routes by name, so it would also apply to someone else's route of that name.
 	if !p.keepStreaming || !routesAreOurs {
 		errs = append(errs, a.remove(ctx, cluster.BackendTrafficPolicy, o, render.StreamingSuffix))
 	} else if policy := p.apply.Streaming; policy != nil {
-		_, err := a.apply(ctx, cluster.BackendTrafficPolicy, o, policy, p)
+		err := a.fitStreaming(ctx, policy)
+		if err == nil {
+			_, err = a.apply(ctx, cluster.BackendTrafficPolicy, o, policy, p)
+		}
 		errs = append(errs, err)
 	}
 	err := errors.Join(errs...)
@@ -100,9 +110,6 @@ func (a *applier) apply(ctx context.Context, k *cluster.Kind, o owner, wanted me
 	if err != nil {
 		return false, err
 	}
-	if live != nil && k == cluster.SecurityPolicy {
-		live = withoutCacheDuration(live)
-	}
 	done = live != nil && includes(live.Object["spec"], fields["spec"])
 	if done && !slices.ContainsFunc(wanted.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return !slices.Contains(live.GetOwnerReferences(), ref) }) {
 		return true, nil
@@ -119,6 +126,7 @@ func (a *applier) apply(ctx context.Context, k *cluster.Kind, o owner, wanted me
 	if err := a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return done, fmt.Errorf("applying the %s %s: %w", k.Kind, name, err)
 	}
+	p.checkWritten = p.checkWritten || k == p.check && !done
 	a.Log.InfoContext(ctx, "gateway object applied", "kind", k.Kind, "namespace", o.GetNamespace(), "name", name)
 	return true, nil
 }

@@ -2,12 +2,10 @@ package routes
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -67,7 +65,7 @@ func (a *applier) outranked(ctx context.Context, o owner, outcome source.Outcome
 		if _, routing := written(o.Object); routing != nil {
 			asked := claim{namespace: outcome.Namespace, hostname: names.Host(routing.Hostname)}
 			if own == nil { // the typo may be in its routes, so they count only while none is applied
-				asked.matches = writtenMatches(routing)
+				asked.matches = writtenRouting(routing).Matches()
 			}
 			own = append(own, asked)
 		}
@@ -101,10 +99,7 @@ func (a *applier) appliedClaims(ctx context.Context, app source.Meta) (all []cla
 		if live == nil || !metav1.IsControlledBy(live, &metav1.ObjectMeta{UID: types.UID(app.UID)}) {
 			continue
 		}
-		var route gatewayv1.HTTPRoute
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &route); err != nil {
-			return nil, fmt.Errorf("reading the HTTPRoute %s: %w", live.GetName(), err)
-		}
+		route := read[gatewayv1.HTTPRoute](live)
 		for _, hostname := range route.Spec.Hostnames {
 			all = append(all, claim{app.Namespace, string(hostname), matchesOf(route)})
 		}
@@ -112,7 +107,7 @@ func (a *applier) appliedClaims(ctx context.Context, app source.Meta) (all []cla
 	return all, nil
 }
 
-func matchesOf(route gatewayv1.HTTPRoute) []catalog.Route {
+func matchesOf(route *gatewayv1.HTTPRoute) []catalog.Route {
 	var routing catalog.Routing
 	for _, rule := range route.Spec.Rules {
 		for _, match := range rule.Matches {
@@ -123,7 +118,7 @@ func matchesOf(route gatewayv1.HTTPRoute) []catalog.Route {
 	return routing.Matches()
 }
 
-func writtenMatches(asked *v1.Routing) []catalog.Route {
+func writtenRouting(asked *v1.Routing) *catalog.Routing {
 	var routing catalog.Routing
 	for _, route := range asked.Routes {
 		routing.Routes = append(routing.Routes, catalog.Route{Path: route.PathPrefix, Exact: route.PathType == "Exact"})
@@ -131,7 +126,7 @@ func writtenMatches(asked *v1.Routing) []catalog.Route {
 	for _, route := range asked.PublicRoutes {
 		routing.PublicRoutes = append(routing.PublicRoutes, catalog.Route{Path: route.PathPrefix, Exact: route.PathType != "PathPrefix"})
 	}
-	return routing.Matches()
+	return &routing
 }
 
 func hostnamesOf(route *unstructured.Unstructured) []string {

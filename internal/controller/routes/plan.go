@@ -3,6 +3,7 @@ package routes
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,7 +11,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
-	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
 )
@@ -32,8 +33,14 @@ type plan struct {
 	apply render.GatewayObjects
 	// Those of its objects that none of these keeps are deleted.
 	keepRoute, keepPublicRoute, keepStreaming, keepTokens bool
-	// enforce says that it may have routes only while it has its SecurityPolicy.
+	// enforce says that its first route may lead to the app only while tokens are checked there.
 	enforce bool
+	check   *cluster.Kind // that does so; nil if this gateway has none
+	// unsure says that the broker may not know all of the app's callers yet.
+	unsure bool
+
+	checkWritten bool          // just now, so the cache has an earlier version
+	again        time.Duration // how soon to look again, for what no watch tells of
 
 	conditions []metav1.Condition
 }
@@ -46,12 +53,19 @@ func (p *plan) fail(reason, message string) {
 	p.set(routesApplied, metav1.ConditionFalse, reason, message)
 }
 
+// await takes back a success that the broker has not seen yet.
+func (p *plan) await(message string) {
+	if meta.IsStatusConditionTrue(p.conditions, routesApplied) {
+		p.set(routesApplied, metav1.ConditionUnknown, "Pending", message)
+	}
+}
+
 func (p *plan) closeRoutes() {
 	p.apply.Routes, p.keepRoute, p.keepPublicRoute, p.keepStreaming = nil, false, false, false
 }
 
 // makePlan takes outranked to say that another app has a better right to the hostname.
-func makePlan(o owner, outcome source.Outcome, others peers.Set, parent render.Parent, outranked bool) (p plan) {
+func makePlan(o owner, outcome source.Outcome, s *lifecycle.Rules, parent render.Parent, outranked bool) (p plan) {
 	app := outcome.App
 	if app == nil {
 		return planWithoutApp(o, outcome, outranked)
@@ -75,10 +89,16 @@ func makePlan(o owner, outcome source.Outcome, others peers.Set, parent render.P
 		return p
 	}
 
-	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, len(app.Routing.PublicRoutes) > 0, app.Routing.Streaming
-	issuers := others.Issuers(app)
-	objects, err := render.Gateway(app, parent, issuers...)
-	p.apply, p.enforce = objects, objects.Tokens != nil
+	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, len(app.Routing.PublicRoutes) > 0, app.Routing.Streaming && (parent.Kind == render.Envoy || parent.Kind == render.Missing)
+	allowed, sure := s.Peers.Callers(app, s.PeerNotes)
+	objects, err := render.Gateway(app, parent, allowed...)
+	p.apply, p.enforce, p.unsure = objects, err == nil && app.Routing.EnforceAtGateway, !sure
+	if objects.Policy != nil {
+		p.check = cluster.SecurityPolicy
+	} else if objects.Middleware != nil {
+		p.check = cluster.Middleware
+	}
+	inCluster := "the routes for " + front.Host + " are in the cluster"
 	switch {
 	case err != nil:
 		reason := err.Error()
@@ -89,10 +109,20 @@ func makePlan(o owner, outcome source.Outcome, others peers.Set, parent render.P
 		if app.Routing.EnforceAtGateway {
 			p.closeRoutes() // the old ones may let in more than it now wants
 		}
-	case p.enforce && issuers == nil:
-		p.set(routesApplied, metav1.ConditionTrue, "NoIssuer", "the routes for "+front.Host+" are in the cluster, but the app is exported to no Peer that has tokens, so "+objects.Tokens.Name+" lets nobody in")
+	case p.enforce && parent.Kind == render.Missing:
+		listener := parent.Reference(app.Routing)
+		p.fail("NoGateway", fmt.Sprintf("the Gateway %s/%s or its class does not exist%s", *listener.Namespace, listener.Name, staysClosed))
+		p.keepTokens = true // it may be back in a moment
+	case p.enforce && parent.Kind == render.Other:
+		p.fail("CannotCheck", "the Gateway is neither Envoy Gateway nor Traefik, and can't check tokens"+staysClosed+"; check them in the app, and remove enforceAtGateway")
+	case p.enforce && p.check == nil:
+		p.fail("NoGate", "Traefik needs the gate to check tokens"+staysClosed+"; ask the platform team to set the chart's gate.enabled")
+	case p.enforce && allowed == nil:
+		p.set(routesApplied, metav1.ConditionTrue, "NoIssuer", inCluster+", but the app is exported to no Peer that has tokens and keys, so the gateway lets nobody in")
+	case p.enforce && allowed.Nobody():
+		p.set(routesApplied, metav1.ConditionTrue, "NoCallers", inCluster+", but the app is Granted or isolated, and no peer reports a namespace that uses it, so the gateway lets nobody in yet")
 	default:
-		p.set(routesApplied, metav1.ConditionTrue, reasonApplied, "the routes for "+front.Host+" are in the cluster; their own status says whether the gateway accepts them")
+		p.set(routesApplied, metav1.ConditionTrue, reasonApplied, inCluster+"; their own status says whether the gateway accepts them")
 	}
 	if front.Authenticated && !app.Routing.EnforceAtGateway {
 		p.set(policyRequired, metav1.ConditionTrue, "Authenticated",
@@ -116,7 +146,9 @@ func planWithoutApp(o owner, outcome source.Outcome, outranked bool) (p plan) {
 		return p
 	}
 	p.keepRoute, p.keepPublicRoute, p.keepStreaming, p.keepTokens = true, true, true, true
-	p.enforce = routed && routing.EnforceAtGateway
+	if p.enforce = routed && routing.EnforceAtGateway; p.enforce && writtenRouting(routing).Exposed() != nil {
+		p.keepPublicRoute = false // an earlier release took that, and the route may be as it asks
+	}
 	if p.conditions = ours(o); routed || len(p.conditions) > 0 {
 		p.set(routesApplied, metav1.ConditionUnknown, "NoGoodVersion", "the App has errors, so any routes that it has stay as they are; see the condition Ready")
 	}

@@ -5,6 +5,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,10 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/render"
 )
 
@@ -30,21 +33,32 @@ var gatewayObjects = []struct {
 	suffix string
 }{
 	{cluster.SecurityPolicy, render.TokensSuffix},
+	{cluster.Middleware, render.TokensSuffix},
 	{cluster.HTTPRoute, render.RouteSuffix},
 	{cluster.HTTPRoute, render.PublicRouteSuffix},
 	{cluster.BackendTrafficPolicy, render.StreamingSuffix},
 }
 
-var madeKinds = []*cluster.Kind{cluster.SecurityPolicy, cluster.HTTPRoute, cluster.BackendTrafficPolicy}
+var madeKinds = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware, cluster.HTTPRoute, cluster.BackendTrafficPolicy}
 
 // Controller attaches routes to parent's Gateways. Its keys are apps' namespaces and names.
-func Controller(parent render.Parent) controller.Controller {
+func Controller(parent render.Parent, notes *peers.Notes) controller.Controller {
 	watches := []controller.Watch{{Kind: cluster.App, Affects: controller.Itself}, {Kind: cluster.ClowdApp}, {Kind: cluster.Service}}
+	watches = append(watches, controller.GatewayWatches(parent.Namespace, allApps)...)
 	for _, k := range madeKinds {
 		watches = append(watches, controller.Watch{Kind: k, Affects: claimants})
 	}
+	watches = append(watches, controller.Watch{Kind: cluster.SecurityPolicy, Affects: func(ctx context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
+		if policy := read[seenPolicy](change.Object().(*unstructured.Unstructured)); policy.Namespace == parent.Namespace && policy.isForGateway() {
+			return allApps(ctx, env) // their policies carry its rules
+		}
+		return nil
+	}})
 	return controller.Controller{
 		Name: "routes", All: allApps, Watches: watches,
+		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
+			notes.WatchCallers(ctx, env.Peers, func(app *catalog.App) { add(client.ObjectKey{Namespace: app.Namespace, Name: app.Name}) })
+		},
 		Start: func(env *controller.Env) controller.Reconciler {
 			return (&applier{Env: env, parent: parent, sent: map[client.ObjectKey]sentEvents{}}).reconcile
 		},
@@ -99,6 +113,9 @@ type applier struct {
 	parent render.Parent
 	sent   map[client.ObjectKey]sentEvents
 
+	gate                            gateProbe
+	securitySchema, streamingSchema cluster.Schema
+
 	// These are worked out once for each snapshot.
 	of       *lifecycle.Rules
 	claims   claims
@@ -110,45 +127,53 @@ func (a *applier) reconcile(ctx context.Context, s *lifecycle.Rules, app client.
 		a.of, a.claims, a.services = s, claimsOf(s), servicesOf(s.Outcomes)
 	}
 	owners, err := a.owners(ctx, app)
-	sent := sentEvents{}
+	sent, again := sentEvents{}, time.Duration(0)
 	for _, o := range owners {
-		err = errors.Join(err, a.reconcileOwner(ctx, s, o, sent))
+		soon, failure := a.reconcileOwner(ctx, s, o, sent)
+		again, err = cmp.Or(again, soon), errors.Join(err, failure)
 	}
 	if err != nil {
 		for e, at := range a.sent[app] { // these may still hold, and must not be sent again early
-			if _, again := sent[e]; !again && time.Since(at) < controller.RepeatEvents {
+			if _, repeated := sent[e]; !repeated && time.Since(at) < controller.RepeatEvents {
 				sent[e] = at
 			}
 		}
 	}
 	if a.sent[app] = sent; len(sent) == 0 {
 		delete(a.sent, app)
-	} else if err == nil {
-		return controller.RepeatEvents / 2, nil
+	} else {
+		again = cmp.Or(again, controller.RepeatEvents/2)
 	}
-	return 0, err
+	if err != nil {
+		return 0, err
+	}
+	return again, nil
 }
 
-func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owner, sent sentEvents) error {
+func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owner, sent sentEvents) (again time.Duration, _ error) {
 	outcome, loaded := s.Outcomes[string(o.GetUID())]
 	if o.Text == "" { // a Service without our label
-		return a.carryOut(ctx, o, &plan{})
+		return 0, a.carryOut(ctx, o, &plan{})
 	}
 	if !loaded {
-		return nil // the next snapshot has it
+		return 0, nil // the next snapshot has it
 	}
+	parent := a.parent
 	outranked, err := a.outranked(ctx, o, outcome)
-	if err != nil {
-		return err
+	if app := outcome.App; err == nil && app != nil && app.Routing != nil {
+		parent.Kind, err = a.GatewayKind(ctx, parent.Reference(app.Routing))
 	}
-	p := makePlan(o, outcome, s.Peers, a.parent, outranked)
+	if err != nil {
+		return 0, err
+	}
+	p := makePlan(o, outcome, s, parent, outranked)
 	if err = a.carryOut(ctx, o, &p); apierrors.IsConflict(err) {
-		return err
+		return 0, err
 	}
 	if !o.isApp() {
 		a.warn(o, p.conditions, a.sent[o.key("")], sent)
 	} else if conditions, changed := controller.Merge(ours(o), p.conditions); changed {
 		err = errors.Join(err, a.ApplyStatus(ctx, o.Object, fieldManager, &v1.Status{Conditions: conditions}))
 	}
-	return err
+	return p.again, err
 }

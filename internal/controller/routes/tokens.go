@@ -4,46 +4,101 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/render"
 )
 
-// guard applies p's SecurityPolicy, and takes the routes out of p unless that is in place.
-// The public route goes too, or its prefixes would match the requests for protected paths.
-func (a *applier) guard(ctx context.Context, o owner, p *plan) error {
+// checks are the kinds by which a gateway checks tokens.
+var checks = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware}
+
+const staysClosed = ", so the paths that need a token lead nowhere"
+
+// guard applies the object that checks tokens, and closes p's first route unless that is in force.
+// It reports whether the route that is in the cluster now is checked too.
+func (a *applier) guard(ctx context.Context, o owner, p *plan) (liveIsChecked bool, _ error) {
 	route, err := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.RouteSuffix))
+	if err == nil {
+		liveIsChecked, err = a.isChecked(ctx, o, route)
+	}
+	if p.apply.Routes == nil { // it has no good version, so its objects stay as they are
+		if err == nil && !liveIsChecked {
+			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, and nothing checks its tokens, so it has no routes", o.Kind))
+			p.closeRoutes()
+		}
+		return liveIsChecked, err
+	}
+	inForce := false
+	if err == nil && p.check != nil {
+		inForce, err = a.applyCheck(ctx, o, p, route, liveIsChecked)
+	}
+	if !inForce {
+		render.Close(p.apply.Routes[0])
+	}
+	return liveIsChecked && inForce, err
+}
+
+// isChecked reports whether a route in the cluster is o's, and has its tokens checked by its own Gateway.
+func (a *applier) isChecked(ctx context.Context, o owner, live *unstructured.Unstructured) (bool, error) {
+	route := read[gatewayv1.HTTPRoute](live)
+	if !o.owns(live) || len(route.Spec.ParentRefs) != 1 || route.Spec.ParentRefs[0].Namespace == nil {
+		return false, nil
+	}
+	listener := route.Spec.ParentRefs[0]
+	kind, err := a.GatewayKind(ctx, listener)
+	if kind != render.Envoy {
+		return kind == render.Traefik && render.AsksGate(route, o.app), err
+	}
+	policy, err := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
+	return o.owns(policy) && policy.GetDeletionTimestamp() == nil && accepts(listener, policy, &plan{}), err
+}
+
+// applyCheck reports whether p's SecurityPolicy or Middleware is in force. If not, it says why in p.
+func (a *applier) applyCheck(ctx context.Context, o owner, p *plan, route *unstructured.Unstructured, routeIsChecked bool) (inForce bool, _ error) {
 	public, publicErr := a.GetUnstructured(ctx, cluster.HTTPRoute, o.key(render.PublicRouteSuffix))
-	live, policyErr := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
-	if err = errors.Join(err, publicErr, policyErr); err != nil {
-		p.closeRoutes()
-		return err
+	live, err := a.GetUnstructured(ctx, p.check, o.key(render.TokensSuffix))
+	if err = errors.Join(err, publicErr); err != nil {
+		return false, err
 	}
-	guarded := o.owns(live) && live.GetDeletionTimestamp() == nil
-	switch wanted := p.apply.Tokens; {
-	case wanted == nil: // it has no good version, so the policy stays as it is
-		if !guarded {
-			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, so its SecurityPolicy can't be made, and it has no routes", o.Kind))
-		}
-	case !guarded && !a.mayHave(cluster.HTTPRoute, o, route, o.app+render.RouteSuffix, p):
-		// A policy targets its route by name, so it would also apply to someone else's route of that name.
+	listener, wanted := p.apply.Routes[0].Spec.ParentRefs[0], p.apply.Check()
+	o.deleteAfter(wanted, route)
+	o.deleteAfter(p.apply.Routes[0], public)
+	switch {
+	case !o.owns(live) && !a.mayHave(cluster.HTTPRoute, o, route, o.app+render.RouteSuffix, p):
+		return false, nil // a policy targets its route by name, so it would also apply to someone else's
 	case live != nil && live.GetDeletionTimestamp() != nil:
-		p.fail("ApplyFailed", "the SecurityPolicy "+live.GetName()+" is being deleted, so there are no routes until it can be made again")
-	default:
-		o.deleteAfter(wanted, route)
-		o.deleteAfter(p.apply.Routes[0], public)
-		if guarded, err = a.apply(ctx, cluster.SecurityPolicy, o, wanted, p); apierrors.IsConflict(err) {
-			return err
+		p.fail("ApplyFailed", "the "+p.check.Kind+" "+live.GetName()+" is being deleted"+staysClosed)
+		return false, nil
+	case p.check == cluster.SecurityPolicy && p.unsure && routeIsChecked && o.owns(live):
+		p.await("the broker has just started, and keeps the SecurityPolicy as it is until it has heard from the peers")
+		p.again = time.Second
+		return accepts(listener, live, p), nil
+	case p.check == cluster.SecurityPolicy:
+		if fits, err := a.fitPolicy(ctx, listener, p); !fits {
+			return false, err
 		}
 	}
-	if !guarded {
-		p.closeRoutes()
+	if done, err := a.apply(ctx, p.check, o, wanted, p); !done {
+		return false, err
 	}
-	return err
+	if p.check == cluster.SecurityPolicy {
+		return accepts(listener, live, p), nil
+	}
+	if routeIsChecked && !p.checkWritten && render.IsOpen(read[gatewayv1.HTTPRoute](route)) {
+		return true, nil
+	}
+	if away := a.gate.check(ctx, a.parent.GateURL); away != nil {
+		p.fail("GateAway", fmt.Sprintf("the gate at %s %v%s", a.parent.GateURL, away, staysClosed))
+		p.again = probePause
+		return false, nil //nolint:nilerr // the condition reports it
+	}
+	return true, nil
 }
 
 // deleteAfter makes first a second owner of wanted. When o goes, the garbage collector
@@ -54,10 +109,9 @@ func (o owner) deleteAfter(wanted metav1.Object, first *unstructured.Unstructure
 	}
 }
 
-// unguard deletes a SecurityPolicy that is no longer wanted, once its route is gone or
-// is as the app now wants it.
-func (a *applier) unguard(ctx context.Context, o owner, routeApplied bool) error {
-	live, err := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
+// unguard deletes a check that is no longer wanted, once its route is gone or is as the app now wants it.
+func (a *applier) unguard(ctx context.Context, check *cluster.Kind, o owner, routeApplied bool) error {
+	live, err := a.GetUnstructured(ctx, check, o.key(render.TokensSuffix))
 	if !o.owns(live) {
 		return err
 	}
@@ -67,19 +121,5 @@ func (a *applier) unguard(ctx context.Context, o owner, routeApplied bool) error
 			return err
 		}
 	}
-	return a.remove(ctx, cluster.SecurityPolicy, o, render.TokensSuffix)
-}
-
-// withoutCacheDuration drops the default that newer CRDs add to a SecurityPolicy's list
-// of providers. Older ones don't have the field, so it can't be spelt out.
-func withoutCacheDuration(policy *unstructured.Unstructured) *unstructured.Unstructured {
-	policy = policy.DeepCopy()
-	list, _, _ := unstructured.NestedFieldNoCopy(policy.Object, "spec", "jwt", "providers")
-	providers, _ := list.([]any)
-	for _, provider := range providers {
-		if fields, ok := provider.(map[string]any); ok {
-			unstructured.RemoveNestedField(fields, "remoteJWKS", "cacheDuration")
-		}
-	}
-	return policy
+	return a.remove(ctx, check, o, render.TokensSuffix)
 }

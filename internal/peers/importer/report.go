@@ -49,14 +49,16 @@ func (l *link) keepReporting(ctx context.Context) {
 	var sentAt time.Time
 	failed := false
 	for rest := reportPeriod; pause(ctx, rest) && changed.Wait(ctx, repeatReport); {
-		if contact := l.PeerNotes.Contact(l.peer); contact.Answered.IsZero() || contact.Reason != "" {
+		snapshot := l.Rules().Snapshot
+		// Until the peer's reply is loaded, the catalog lacks its apps, and every consumer would read as denied.
+		if from := snapshot.Peers.Get(l.peer); from == nil || l.PeerNotes.Contact(l.peer).Reason != "" || !l.PeerNotes.AnsweredSince(from, time.Time{}) {
 			continue
 		}
 		if l.hasFailed.Swap(false) { // the peer may have dropped the list meanwhile
 			sent = nil
 		}
 		began := time.Now()
-		body, err := l.served.body(ctx, query.Platform{Snapshot: l.Rules().Snapshot, Store: l.Store, Cluster: query.Cluster{Unrecorded: l.Unrecorded}}, l.peer)
+		body, err := l.served.body(ctx, query.Platform{Snapshot: snapshot, Store: l.Store, Cluster: query.Cluster{Unrecorded: l.Unrecorded}}, l.peer)
 		switch {
 		case err != nil: // the store is away, or the Dependencies are unread
 			changed.Raise()

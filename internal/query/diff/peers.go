@@ -60,7 +60,7 @@ func peerFacts(p *peers.Peer) facts {
 		f["app "+app] = strings.TrimPrefix(f["app "+app]+" and imported", " and ")
 	}
 	if t := p.Spec.Tokens; t != nil {
-		f["tokens.issuer"], f["tokens.jwksURI"] = t.Issuer, t.JWKSURI
+		f["tokens.issuer"], f["tokens.jwksURI"], f["tokens.namespaces"] = t.Issuer, t.JWKSURI, list(t.Namespaces)
 		if t.JWKS != "" {
 			f["tokens.jwks"] = fmt.Sprintf("sha256:%.6x", sha256.Sum256([]byte(t.JWKS)))
 		}

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/cdappconfig"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/render"
@@ -36,7 +38,7 @@ func renderedChanges(from, to Side) (all []Rendered) {
 	either := maps.Clone(before)
 	maps.Copy(either, after)
 	for _, key := range slices.Sorted(maps.Keys(either)) {
-		if was, is := before[key], after[key]; !sameApp(was, is) || !slices.Equal(from.issuers(was), to.issuers(is)) {
+		if was, is := before[key], after[key]; !sameApp(was, is) || !reflect.DeepEqual(from.issuers(was), to.issuers(is)) {
 			add(either[key].Namespace, either[key].Name, slices.Concat(from.opened(is), from.documents(was).to(to.documents(is)), listChanges(was, is)))
 		}
 	}
@@ -62,11 +64,12 @@ func (s Side) apps() map[string]*catalog.App {
 }
 
 // issuers are those in an app's SecurityPolicy, which can change while the app does not.
-func (s Side) issuers(app *catalog.App) []render.Issuer {
+func (s Side) issuers(app *catalog.App) callers.Allowed {
 	if app == nil || app.Routing == nil || !app.Routing.EnforceAtGateway {
 		return nil
 	}
-	return s.snapshot.Peers.Issuers(app)
+	allowed, _ := s.snapshot.Peers.Callers(app, nil)
+	return allowed
 }
 
 // documents are the fields of some objects, by each object's title.
@@ -109,7 +112,7 @@ func (s Side) documents(app *catalog.App) documents {
 	return d
 }
 
-func (d documents) addGateway(app catalog.App, issuers []render.Issuer) {
+func (d documents) addGateway(app catalog.App, issuers callers.Allowed) {
 	app.Origin = catalog.Origin{} // errors name it, and it differs between the sides
 	remote, _, err := render.RemoteApp(&app)
 	if err != nil {
