@@ -93,7 +93,7 @@ func (p Platform) checkTokens(ctx context.Context, o *catalog.Offering, movers [
 	return warnings
 }
 
-// gatewayWarnings warns that a gateway will not keep out the callers that this cluster
+// gatewayWarnings warns that a gateway may not keep out the callers that this cluster
 // does, if the app has scope Granted or is isolated.
 func (p Platform) gatewayWarnings(o *catalog.Offering) []string {
 	var limits []string
@@ -106,7 +106,7 @@ func (p Platform) gatewayWarnings(o *catalog.Offering) []string {
 	if limits == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s %s, but a gateway admits a peer's whole cluster: any pod can get a token for any audience. The app itself must check who is calling.",
+	return []string{fmt.Sprintf("%s %s. Its gateway admits this whole cluster unless the other cluster's app has enforceAtGateway, is Granted or isolated too, and has a broker of 0.3.0 or later.",
 		o.Name, strings.Join(limits, " and "))}
 }
 

@@ -95,6 +95,20 @@ func TestAPeerIsToldOnlyOfThoseThatUseItsApps(t *testing.T) {
 	}}, served)
 }
 
+func TestAReportSaysWhichConsumersTheCatalogNoLongerAllows(t *testing.T) {
+	p := newPeered(t, "*")
+	for _, namespace := range []string{"shop", "web"} {
+		p.depend(namespace, "a", "checkout", "rbac")
+	}
+	p.policies = []filters.Policy{{Namespaces: []string{"web"}, Blacklist: []filters.Entry{{Pattern: "rbac"}}}}
+	p.load()
+	served, err := p.served(t)
+	check(t, err, []peers.Dependent{
+		{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote"},
+		{App: "rbac", Namespace: "web", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote", Denied: true},
+	}, served["eu"])
+}
+
 func TestOneNamespaceCannotFillAReport(t *testing.T) {
 	p := newPeered(t, "*")
 	for i := range 110 {

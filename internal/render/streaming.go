@@ -38,7 +38,18 @@ func streamingPolicy(app *catalog.App, routes []*gatewayv1.HTTPRoute) *BackendTr
 	p.Spec.MergeType = "StrategicMerge"
 	// Zero turns off Envoy's limit on a whole response, 15 s by default.
 	p.Spec.Timeout.HTTP.RequestTimeout = "0s"
-	// A route would inherit these two from the Gateway.
-	p.Spec.Timeout.HTTP.MaxStreamDuration, p.Spec.Timeout.HTTP.StreamIdleTimeout = "0s", "300s"
+	p.Spec.Timeout.HTTP.MaxStreamDuration = "0s" // or the route would inherit the Gateway's
 	return p
+}
+
+// Fit suits p to an installed CRD, which lacks some fields. It adds the limit on silence that a
+// route would otherwise inherit from the Gateway. Printed objects go without that, because
+// CRDs before Envoy Gateway 1.8 refuse it.
+func (p *BackendTrafficPolicy) Fit(lacks func(field string) bool) {
+	if lacks("spec.timeout.http.maxStreamDuration") {
+		p.Spec.Timeout.HTTP.MaxStreamDuration = ""
+	}
+	if !lacks("spec.timeout.http.streamIdleTimeout") {
+		p.Spec.Timeout.HTTP.StreamIdleTimeout = "300s"
+	}
 }

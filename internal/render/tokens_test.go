@@ -5,25 +5,25 @@ import (
 	"strings"
 	"testing"
 
-	v1 "github.com/depbroker/depbroker/internal/api/v1"
+	"github.com/depbroker/depbroker/internal/callers"
 )
 
 func TestIssuersBecomeProviders(t *testing.T) {
-	issuer := func(peer, name, keys int) Issuer {
-		return Issuer{fmt.Sprint("peer-", peer), v1.Tokens{Issuer: fmt.Sprint("https://", name), JWKSURI: fmt.Sprint("https://keys/", keys)}}
+	issuer := func(name, keys int) callers.Issuer {
+		return callers.Issuer{Name: fmt.Sprint("https://", name), Keys: fmt.Sprint(keys), Namespaces: []string{callers.Anywhere}}
 	}
-	var many []Issuer
+	var many callers.Allowed
 	for i := range maxProviders + 1 {
-		many = append(many, issuer(i, i, i))
+		many = append(many, issuer(i, i))
 	}
 	for name, c := range map[string]struct {
-		issuers   []Issuer
+		issuers   callers.Allowed
 		providers int
 		problem   string
 	}{
 		"none":                     {nil, 0, "lets nobody in"},
-		"two Peers for a cluster":  {[]Issuer{issuer(1, 1, 1), issuer(2, 1, 1)}, 1, ""},
-		"two clusters, one issuer": {[]Issuer{issuer(1, 1, 1), issuer(2, 1, 2)}, 2, "peer-1 and peer-2 have the same issuer"},
+		"two Peers for a cluster":  {callers.Allowed{}.With(issuer(1, 1)).With(issuer(1, 1)), 1, ""},
+		"two clusters, one issuer": {callers.Allowed{}.With(issuer(1, 1)).With(issuer(1, 2)), 2, "two Peers have the issuer https://1"},
 		"the most":                 {many[1:], maxProviders, ""},
 		"too many":                 {many, 0, "17 issuers, and a SecurityPolicy takes at most 16"},
 	} {
@@ -40,8 +40,8 @@ func TestIssuersBecomeProviders(t *testing.T) {
 			}
 			text, err := YAML(objects.All()...)
 			must(t, err)
-			if strings.Count(string(text), " issuer: ") != c.providers || strings.Contains(string(text), "peer-") {
-				t.Errorf("want %d providers and no Peer's name, got\n%s", c.providers, text)
+			if strings.Count(string(text), " issuer: ") != c.providers {
+				t.Errorf("want %d providers, got\n%s", c.providers, text)
 			}
 		})
 	}

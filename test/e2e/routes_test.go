@@ -117,7 +117,6 @@ func (r *routesTest) requests(app string) (lines []string) {
 
 func TestApplyRoutes(t *testing.T) {
 	policyCRD := need.Shared(t, "specs/crds/backendtrafficpolicies.yaml")
-	module := harness.Unbuilt(t).Must("go", "list", "-C", need.Root(), "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Stdout
 	r := startRoutesTest(t)
 	release := r.Install("platform", "{applyRoutes: true, gateway: {name: edge}}")
 	r.apply("chat", everyFeature)
@@ -125,7 +124,8 @@ func TestApplyRoutes(t *testing.T) {
 
 	t.Log("The CRDs come later than the broker.")
 	r.await("platform", "chat", "RoutesApplied=False/CRDMissing")
-	r.InstallCRDs(filepath.Join(strings.TrimSpace(module), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"))
+	r.InstallGatewayCRDs("httproutes", "gateways", "gatewayclasses")
+	r.ApplyGateway("envoy-gateway-system", "edge", cluster.EnvoyController)
 	r.kinds += ",httproutes"
 	r.await("platform", "chat", "RoutesApplied=False/CRDMissing", "chat-route", "chat-public-route")
 	r.InstallCRDs(policyCRD)
@@ -194,7 +194,8 @@ func (r *routesTest) repairs() {
 func (r *routesTest) tokens() {
 	r.t.Log("The chart's rights are enough for a Service's objects, and the policy is made first and deleted last.")
 	r.InstallCRDs(need.Shared(r.t, "specs/crds/securitypolicies.yaml"))
-	r.Apply(`{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: us}, spec: {export: [wiki], tokens: {issuer: us, jwksURI: "https://us.example.com/keys"}}}
+	r.Apply(`{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: us}, spec: {export: [wiki], tokens: {issuer: us,
+  jwks: '{"keys": [{"kty": "OKP", "crv": "Ed25519", "x": "11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"}]}'}}}
 ---
 {apiVersion: v1, kind: Service, spec: {ports: [{port: 80}]}, metadata: {name: web, namespace: platform, labels: {depbroker.dev/app: wiki},
   annotations: {depbroker.dev/hostname: wiki.example.com, depbroker.dev/enforce-at-gateway: "true"}}}`)

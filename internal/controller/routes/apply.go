@@ -66,8 +66,9 @@ func (a *applier) carryOut(ctx context.Context, o owner, p *plan) error {
 	if !p.keepStreaming || !routesAreOurs {
 		errs = append(errs, a.remove(ctx, cluster.BackendTrafficPolicy, o, render.StreamingSuffix))
 	} else if policy := p.apply.Streaming; policy != nil {
-		err := a.fitStreaming(ctx, policy)
+		err := a.streamingSchema.Refresh(ctx, a.Cluster, cluster.BackendTrafficPolicy)
 		if err == nil {
+			policy.Fit(a.streamingSchema.Lacks)
 			_, err = a.apply(ctx, cluster.BackendTrafficPolicy, o, policy, p)
 		}
 		errs = append(errs, err)

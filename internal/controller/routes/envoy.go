@@ -105,16 +105,3 @@ func (a *applier) fitPolicy(ctx context.Context, listener gatewayv1.ParentRefere
 
 // upgradePause is how often to look whether a CRD has been upgraded.
 const upgradePause = 30 * time.Second
-
-// fitStreaming leaves out the limits that this Envoy Gateway doesn't know. It has none of
-// those for a route to inherit, or no way to lift them.
-func (a *applier) fitStreaming(ctx context.Context, policy *render.BackendTrafficPolicy) error {
-	err := a.streamingSchema.Refresh(ctx, a.Cluster, cluster.BackendTrafficPolicy)
-	if a.streamingSchema.Lacks("spec.timeout.http.maxStreamDuration") {
-		policy.Spec.Timeout.HTTP.MaxStreamDuration = ""
-	}
-	if a.streamingSchema.Lacks("spec.timeout.http.streamIdleTimeout") {
-		policy.Spec.Timeout.HTTP.StreamIdleTimeout = ""
-	}
-	return err
-}

@@ -1,0 +1,62 @@
+package gaterules
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/depbroker/depbroker/internal/callers"
+	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/test/controllertest"
+	"github.com/depbroker/depbroker/test/harness"
+)
+
+func TestEachExportedAppHasItsRules(t *testing.T) {
+	t.Parallel()
+	p := controllertest.Start(t)
+	notes := p.Broker.PeerNotes
+	want := func(app, issuers string) {
+		t.Helper()
+		harness.Eventually(t, app+" to admit "+issuers, func() bool {
+			var object corev1.ConfigMap
+			_ = p.API.Get(t.Context(), client.ObjectKey{Namespace: "default", Name: callers.RulesName(app)}, &object) // it has no rules then
+			rules, err := callers.ReadRules(&object)
+			got := ""
+			for _, i := range rules.Issuers {
+				got += fmt.Sprint(i.Keys, i.Namespaces)
+			}
+			return err == nil && rules.Namespace == "default" && got == issuers
+		})
+	}
+	p.Must(notes.SaveKeys(t.Context(), "us", peers.Keys{Issuer: "us", Set: "old"}))
+	p.App("rbac", 8000, "scope: Granted, routing: {hostname: rbac.example.com}")
+	p.App("wiki", 8000, "routing: {hostname: wiki.example.com}")
+	p.App("home", 8000, "routing: {hostname: home.example.com}")
+	p.Apply(`{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: us}, spec: {export: [rbac, wiki], tokens: {issuer: us, jwksURI: "https://us.example.com"}}}`)
+	stop := p.Run(Controller(notes))
+	want("rbac", "old[]")
+	want("wiki", "old[*]")
+
+	t.Log("They follow the report and the keys, and are put back.")
+	p.Must(notes.SaveReport(t.Context(), "us", []peers.Dependent{{App: "rbac", Namespace: "shop", Bindings: 1}}))
+	want("rbac", "old[shop]")
+	p.Must(notes.SaveKeys(t.Context(), "us", peers.Keys{Issuer: "us", Set: "new"}))
+	want("rbac", "new[shop]")
+	p.Kubectl("delete", "configmap/"+callers.RulesName("wiki"))
+	want("wiki", "new[*]")
+
+	t.Log("A broker that has lost its store leaves them as they are, but removes those of an app that has gone.")
+	stop()
+	p.Must(notes.Delete(t.Context(), notes.Leftovers(nil)))
+	p.Kubectl("delete", "app/wiki")
+	fresh, err := peers.OpenNotes(t.Context(), p.Broker.Store)
+	p.Must(err)
+	p.Run(Controller(fresh))
+	p.Want(callers.RulesName("rbac"), "configmaps -l "+callers.RulesLabel, "{.items[*].metadata.name}")
+	want("rbac", "new[shop]")
+
+	p.Kubectl("delete", "peer/us")
+	p.Want("", "configmaps -l "+callers.RulesLabel, "{.items[*].metadata.name}")
+}
