@@ -12,7 +12,7 @@ func TestRouteFollowsItsApp(t *testing.T) {
 	t.Parallel()
 	const routing, ports = "routing: {hostname: rbac.example.com, authenticated: false}", "{.items[*].spec.rules[0].backendRefs[0].port}"
 	p := controllertest.Start(t)
-	p.Run(Controller(render.DefaultParent()))
+	p.Run(Controller(render.DefaultParent(), p.Broker.PeerNotes))
 	p.App("rbac", 8000, routing)
 	p.Want("CRDMissing", "app/rbac", "{.status.conditions[*].reason}")
 
