@@ -53,5 +53,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [e2e, durability, pods, isolation]
+  build-tags: [e2e, durability, pods, isolation, envoy]
   allow-serial-runners: true

@@ -12,7 +12,7 @@ IMAGE_ARCH    ?= $(shell $(GO) env GOARCH)
 CA_BUNDLE     ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
 .DEFAULT_GOAL := help
-.PHONY: help build image dist generate run test race e2e pods isolation durability bench promise lint node-modules programs
+.PHONY: help build image dist generate run test race e2e pods isolation envoy durability bench promise lint node-modules programs
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -73,6 +73,9 @@ pods: image programs .programs/bin/coredns node-modules ## Run the image, the ch
 isolation: image programs .programs/bin/coredns bin/kube-router ## Try NetworkPolicies in real pods, with a firewall that enforces them (as pods, and needs ipset)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods,isolation -timeout 15m -run '^TestIsolation$$' $(TESTFLAGS) ./test/pods
 
+envoy: programs bin/egctl ## Give what we render to Envoy Gateway's own translator, and check its xDS
+	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) -C test/envoy test -tags envoy -count=1 $(TESTFLAGS) .
+
 # The full form measures processor time, which other tests on the same cores stretch.
 durability: ## Try crashes, replicas and limits, then fuzz for 4 x FUZZTIME (TESTFLAGS=-short for CI's form)
 	$(GO) test -tags durability -timeout 90m $(if $(filter -short,$(TESTFLAGS)),,-p 1) $(TESTFLAGS) ./test/durability/...
@@ -118,8 +121,8 @@ lint: $(filter bin/%,$(GOLANGCI_LINT)) ## Run gofmt, go vet and golangci-lint
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && test -z "$$files" || { echo "run gofmt -w on:" $$files; exit 1; }
 	$(GO) vet -tags e2e,durability,pods,isolation ./...
 	$(GOLANGCI_LINT) run
-	for module in test/bench tools/image; do \
-		(cd $$module && $(GO) vet . && $(if $(filter bin/%,$(GOLANGCI_LINT)),../../)$(GOLANGCI_LINT) run) || exit; \
+	for module in test/bench test/envoy tools/image; do \
+		(cd $$module && $(GO) vet -tags envoy . && $(if $(filter bin/%,$(GOLANGCI_LINT)),../../)$(GOLANGCI_LINT) run) || exit; \
 	done
 
 # CI takes the same version from conda-forge, so pin one that is there.
@@ -135,3 +138,7 @@ bin/service-catalog: tools/servicecatalog/go.mod tools/servicecatalog/go.sum
 bin/kube-router: tools/kuberouter/go.mod tools/kuberouter/go.sum
 	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/kuberouter build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
 		-o ../../$@ github.com/cloudnativelabs/kube-router/v2/cmd/kube-router
+
+bin/egctl: tools/envoygateway/go.mod tools/envoygateway/go.sum
+	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/envoygateway build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+		-o ../../$@ github.com/envoyproxy/gateway/cmd/egctl
