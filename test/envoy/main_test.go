@@ -10,6 +10,7 @@ package envoy
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -76,7 +77,11 @@ func rendered(t *testing.T, manifests ...string) string {
 func egctl(t *testing.T) string {
 	t.Helper()
 	// Another egctl on PATH may be of another version, so only the pinned one will do.
-	return need.Program(t, filepath.Join(need.Root(), "bin", "egctl"))
+	path := filepath.Join(need.Root(), "bin", "egctl")
+	if _, err := os.Stat(path); err != nil {
+		need.Absent(t, "needs bin/egctl, which `make envoy` builds")
+	}
+	return path
 }
 
 const controllerName = "gateway.envoyproxy.io/gatewayclass-controller"
