@@ -67,8 +67,8 @@ e2e: programs bin/service-catalog ## Run the chart and the broker against real K
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -timeout 20m $(TESTFLAGS) ./test/e2e/...
 
 # A node mostly waits, so more of them run at once than there are cores.
-pods: image programs .programs/bin/coredns node-modules ## Run the image, the chart and the docs' examples in real pods (needs root on Linux)
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods -parallel 3 $(TESTFLAGS) ./test/pods/...
+pods: image programs .programs/bin/coredns .programs/bin/traefik node-modules ## Run the image, the chart and the docs' examples in real pods (needs root on Linux)
+	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods -parallel 3 -timeout 20m $(TESTFLAGS) ./test/pods/...
 
 isolation: image programs .programs/bin/coredns bin/kube-router ## Try NetworkPolicies in real pods, with a firewall that enforces them (as pods, and needs ipset)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods,isolation -timeout 15m -run '^TestIsolation$$' $(TESTFLAGS) ./test/pods
@@ -111,6 +111,11 @@ programs: .programs/bin/kube-apiserver-1.21 ## Install what e2e runs, in .progra
 	rm -rf .programs/dns
 	$(MICROMAMBA) create -qy -p "$(CURDIR)/.programs/dns" -c conda-forge 'coredns>=1.8.4'
 	ln -s ../dns/bin/coredns $@
+
+.programs/bin/traefik: | .programs/bin/kube-apiserver-1.21
+	rm -rf .programs/gateway
+	$(MICROMAMBA) create -qy -p "$(CURDIR)/.programs/gateway" -c conda-forge traefik=3.7.1
+	ln -s ../gateway/bin/traefik $@
 
 node-modules: test/clowderjs/node_modules/.package-lock.json ## Install Clowder's JavaScript library, without which its tests skip (needs npm)
 

@@ -3,6 +3,7 @@ package node
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,20 +65,53 @@ ip route add 10.96.0.0/16 dev pods`)
 	n.Wait("default", "node/node", "condition=Ready")
 }
 
-// SecondCluster starts another etcd and API server in the node's network, with
-// a token issuer of their own. They have no node, and so no pods.
-func (n *Node) SecondCluster() *cluster.Admin {
+// A SecondCluster is another etcd and API server in the node's network, with a
+// token issuer of their own. It has no node, and so no pod runs there.
+type SecondCluster struct {
+	*cluster.Admin
+
+	node *Node
+	kill func()
+}
+
+const secondEtcd = "http://127.0.0.1:2479"
+
+// SecondAPIServer is where pods and daemons reach the SecondCluster.
+const SecondAPIServer = "https://" + IP + ":6444"
+
+// SecondCluster starts one, and waits until it is ready.
+func (n *Node) SecondCluster() *SecondCluster {
 	n.tb.Helper()
-	const etcd, peer = "http://127.0.0.1:2479", "http://127.0.0.1:2480"
-	a := cluster.NewAdmin(n.tb, "https://127.0.0.1:6444")
-	a.Via, a.Patience = n.Via, n.Patience
-	a.Env = append(a.Env, "no_proxy=*", "NO_PROXY=*", searchPath())
+	const peer = "http://127.0.0.1:2480"
+	c := &SecondCluster{Admin: cluster.NewAdmin(n.tb, "https://127.0.0.1:6444", IP), node: n}
+	c.Via, c.Patience = n.Via, n.Patience
+	c.Env = append(c.Env, "no_proxy=*", "NO_PROXY=*", searchPath())
 	n.Daemon("etcd", "--data-dir=/run/second-etcd", "--unsafe-no-fsync", "--log-level=error",
-		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-client-urls="+secondEtcd, "--advertise-client-urls="+secondEtcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	n.Daemon("kube-apiserver", append(a.APIServerFlags(), "--etcd-servers="+etcd, "--advertise-address="+IP, "--secure-port=6444")...)
-	n.Await("the second API server", func() bool { return a.TryKubectl("get", "--raw=/readyz").Status == 0 })
-	return a
+	c.start(c.APIServerFlags())
+	return c
+}
+
+// UseKeys restarts the API server, which then signs tokens with one key, and publishes
+// that and any others. A key is the files NAME.key and NAME.crt in its workspace. The first one is ca.
+func (c *SecondCluster) UseKeys(signing string, published ...string) {
+	c.node.tb.Helper()
+	flags := slices.DeleteFunc(c.APIServerFlags(), func(flag string) bool {
+		return strings.HasPrefix(flag, "--service-account-") && strings.Contains(flag, "-key-file=")
+	})
+	flags = append(flags, "--service-account-signing-key-file="+filepath.Join(c.Dir, signing+".key"))
+	for _, key := range append(published, signing) {
+		flags = append(flags, "--service-account-key-file="+filepath.Join(c.Dir, key+".crt"))
+	}
+	c.kill()
+	c.start(flags)
+}
+
+func (c *SecondCluster) start(flags []string) {
+	c.node.tb.Helper()
+	c.kill = c.node.Daemon("kube-apiserver", append(flags, "--etcd-servers="+secondEtcd, "--advertise-address="+IP, "--secure-port=6444")...)
+	c.node.Await("the second API server", func() bool { return c.TryKubectl("get", "--raw=/readyz").Status == 0 })
 }
 
 // Volume adds a PersistentVolume for one more claim of up to 1Gi. There is no

@@ -12,7 +12,8 @@ import (
 	"syscall"
 )
 
-// runInit isolates the node, prints its own pid, and starts the test's commands.
+// runInit isolates the node, prints its own pid, and starts the test's commands
+// and prints theirs.
 func runInit() error {
 	if os.Getpid() != 1 {
 		return errors.New("init would change this machine's mounts: only the keeper may start it")
@@ -47,7 +48,11 @@ func startLogged(words []string) error {
 	defer log.Close()
 	cmd := command(words)
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"PATH=" + os.Getenv("PATH")}, log, log
-	return cmd.Start()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	fmt.Println(cmd.Process.Pid)
+	return nil
 }
 
 func reapOrphans() {
@@ -86,6 +91,19 @@ func (s *setup) write(path, text string) {
 	}
 }
 
+// useClusterDNS lets the node's daemons find a Service by its name, as pods do. It
+// covers the machine's resolv.conf, if there is one, in the node's mounts alone.
+func (s *setup) useClusterDNS(resolver string) {
+	const settings = "nameserver " + IP + "\nsearch cluster.local\noptions ndots:5\n"
+	if strings.HasPrefix(resolver, "/run/") {
+		s.folder(filepath.Dir(resolver))
+		s.write(resolver, settings)
+	} else if resolver != "" {
+		s.write("/run/resolv.conf", settings)
+		s.mount("/run/resolv.conf", resolver, "", syscall.MS_BIND, "")
+	}
+}
+
 func isolate() error {
 	const bridgeFilter = "/proc/sys/net/bridge/bridge-nf-call-iptables"
 	if _, err := os.Stat(bridgeFilter); err != nil {
@@ -99,7 +117,9 @@ func isolate() error {
 	// First, or the mounts below would show on the machine.
 	s.mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, "")
 	s.mount("proc", "/proc", "proc", 0, "")
+	resolver, _ := filepath.EvalSymlinks("/etc/resolv.conf") // before /run is hidden, since it may lead there
 	s.mount("tmpfs", "/run", "tmpfs", 0, "")
+	s.useClusterDNS(resolver)
 	for _, folder := range []string{"var/lib", "var/log"} {
 		s.folder(folder)
 		s.mount(folder, "/"+folder, "", syscall.MS_BIND, "")

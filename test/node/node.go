@@ -17,6 +17,9 @@
 package node
 
 import (
+	"context"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,12 +71,21 @@ func StartSyncing(tb testing.TB, every time.Duration) *Node {
 }
 
 // Daemon starts a program on the node, in the workspace. It ends with the node,
-// and a failed test shows the end of its log.
-func (n *Node) Daemon(program string, args ...string) {
+// or when kill is called, and a failed test shows the end of its log.
+func (n *Node) Daemon(program string, args ...string) (kill func()) {
 	n.tb.Helper()
-	if err := n.sandbox.start(append([]string{cluster.Program(n.tb, program)}, args...)); err != nil {
-		n.tb.Fatal(err)
+	pid, err := n.sandbox.start(append([]string{cluster.Program(n.tb, program)}, args...))
+	n.check(err)
+	return func() {
+		n.tb.Helper()
+		n.Shell("kill -KILL " + pid + "; while kill -0 " + pid + " 2>/dev/null; do sleep 0.05; done")
 	}
+}
+
+// Dial connects to an IP address and port from inside the node's network.
+func (n *Node) Dial(ctx context.Context, address string) (conn net.Conn, err error) {
+	failed := n.sandbox.inNetwork(func() { conn, err = new(net.Dialer).DialContext(ctx, "tcp", address) })
+	return conn, errors.Join(failed, err)
 }
 
 // Shell runs a script, of which every command must succeed, and returns its output.

@@ -75,6 +75,7 @@ func inRole(role string) (*exec.Cmd, error) {
 type sandbox struct {
 	pid      string // of init, as the test sees it
 	commands io.WriteCloser
+	pids     *bufio.Reader // of the commands, as the node sees them
 }
 
 // startSandbox skips the test, in CI too, if the kernel or a lack of privileges
@@ -97,7 +98,8 @@ func startSandbox(tb testing.TB, folder string) *sandbox {
 		tb.Fatal(err)
 	}
 	stop := func() error { return errors.Join(commands.Close(), keeper.Wait()) }
-	pid, err := bufio.NewReader(stdout).ReadString('\n')
+	pids := bufio.NewReader(stdout)
+	pid, err := pids.ReadString('\n')
 	if err != nil {
 		if err = stop(); isRuledOut(err) {
 			tb.Skip(stderr.String())
@@ -109,10 +111,16 @@ func startSandbox(tb testing.TB, folder string) *sandbox {
 			tb.Errorf("stop the node: %v\n%s", err, &stderr)
 		}
 	})
-	return &sandbox{pid: strings.TrimSpace(pid), commands: commands}
+	return &sandbox{pid: strings.TrimSpace(pid), commands: commands, pids: pids}
 }
 
-func (s *sandbox) start(words []string) error { return json.NewEncoder(s.commands).Encode(words) }
+func (s *sandbox) start(words []string) (pid string, err error) {
+	if err := json.NewEncoder(s.commands).Encode(words); err != nil {
+		return "", err
+	}
+	pid, err = s.pids.ReadString('\n')
+	return strings.TrimSpace(pid), err
+}
 
 // enter returns the words that run a command in one of the sandbox's namespaces.
 func (s *sandbox) enter(namespace string) []string {

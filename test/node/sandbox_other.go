@@ -12,3 +12,5 @@ func detach(*exec.Cmd) {}
 func runKeeper() error { return fmt.Errorf("%w: it needs Linux", errRuledOut) }
 
 func runInit() error { return runKeeper() }
+
+func (*sandbox) inNetwork(func()) error { return runKeeper() }

@@ -36,7 +36,6 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 	us.wantLocalAppNeeded("there is no remote app")
 
 	eu.export(us)
-	gatewayAdmitsOnlyThePeersTokensForTheApp(us, eu)
 	us.Write("eu-west.password", eu.shell(markdown.Example(t, movingPage, "credentials --peer")+"cat eu-west.password"))
 	us.Write("eu-west-ca.pem", eu.brokerCA.PEM)
 	us.run(movingPage, "peerSecrets")
@@ -57,28 +56,34 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 
 	theLocalAppWaitsForTheLastPod(us, replicas)
 	noCallFailsWhenTheLocalAppGoes(us, replicas)
+	onlyGrantedPodsGetThrough(us, eu, replicas)
 }
 
-// startCallers runs the docs' consumer, which finds the gateway's name in its
-// hosts file and the gateway's CA among the system's.
 func startCallers(us platform, eu euWest) (replicas []string) {
 	us.t.Helper()
 	us.Wait("platform", "pod/rbac", "condition=Ready")
 	us.addConsumerImage()
-	us.Kubectl("create", "configmap", "system", "-n", "shop", "--from-literal=ca.pem="+eu.gatewayCA.PEM)
-	us.apply(dependenciesPage, "image: checkout", "team-a", "shop",
-		"containers:", "hostAliases: [{ip: "+node.IP+", hostnames: ["+gatewayHost+"]}]\n      containers:",
-		"volumeMounts:", `args: [-path=/api/rbac/ping]
-          env: [{name: SSL_CERT_FILE, value: /system/ca.pem}]
-          volumeMounts:
-            - {name: system, mountPath: /system}`,
-		"volumes:", "volumes:\n        - {name: system, configMap: {name: system}}")
+	us.runCallers(eu, "shop", "2")
 	us.Wait("shop", "deploy/checkout", "jsonpath={.status.readyReplicas}=2")
 	replicas = strings.Fields(us.Kubectl("get", "pods", "-n", "shop", "-o", "name"))
 	for _, pod := range replicas {
 		us.AwaitLog("shop", pod, fromUSEast)
 	}
 	return replicas
+}
+
+// runCallers runs the docs' consumer, which finds the gateway's name in its
+// hosts file and the gateway's CA among the system's.
+func (p platform) runCallers(eu euWest, namespace, replicas string) {
+	p.t.Helper()
+	p.Kubectl("create", "configmap", "system", "-n", namespace, "--from-literal=ca.pem="+eu.ca.PEM)
+	p.apply(dependenciesPage, "image: checkout", "team-a", namespace, "replicas: 2", "replicas: "+replicas,
+		"containers:", "hostAliases: [{ip: "+node.IP+", hostnames: ["+gatewayHost+"]}]\n      containers:",
+		"volumeMounts:", `args: [-path=/api/rbac/ping]
+          env: [{name: SSL_CERT_FILE, value: /system/ca.pem}]
+          volumeMounts:
+            - {name: system, mountPath: /system}`,
+		"volumes:", "volumes:\n        - {name: system, configMap: {name: system}}")
 }
 
 func (p platform) importFromEUWest(serves string) (began time.Time) {

@@ -5,8 +5,11 @@ package pods
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/harness"
@@ -15,43 +18,63 @@ import (
 	"github.com/depbroker/depbroker/test/node"
 )
 
-const (
-	gatewayHost  = "rbac.eu.example.com"
-	euWestBroker = "https://" + node.IP + ":8005"
-	rbacAudience = "depbroker.dev/apps/rbac"
-)
+const euWestBroker = "https://" + node.IP + ":8005"
 
-// euWest is a cluster with no pods. Its broker, its gateway and its rbac are processes on the node.
+// euWest is a cluster with no pods. Its broker, its gate, its Traefik and its rbac are processes on the node.
 type euWest struct {
-	*cluster.Admin
-	brokerCA, gatewayCA harness.CA
+	*node.SecondCluster
+	gateway
+	brokerCA harness.CA
 }
 
 func startEUWest(us platform) euWest {
 	t := us.t
 	t.Helper()
-	eu := euWest{us.SecondCluster(), harness.NewCA(t, "broker", node.IP), harness.NewCA(t, "public", gatewayHost)}
-	gatewayAPI := strings.TrimSpace(harness.Unbuilt(t).Must("go", "list", "-C", need.Root(), "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Stdout)
-	eu.InstallCRDs(filepath.Join(cluster.Chart(), "crds"), filepath.Join(gatewayAPI, "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"),
-		need.Shared(t, "specs/crds/clowdapps.yaml"), need.Shared(t, "specs/crds/securitypolicies.yaml"))
+	const gate = "127.0.0.1:8010"
+	eu := euWest{SecondCluster: us.SecondCluster(), brokerCA: harness.NewCA(t, "broker", node.IP)}
+	eu.InstallCRDs(filepath.Join(cluster.Chart(), "crds"), need.Shared(t, "specs/crds/clowdapps.yaml"))
+	eu.gateway = startTraefik(us, eu.Admin)
 	eu.CreateNamespaces("platform", "shop")
-	eu.Apply(markdown.Example(t, movingPage, "kind: ClowdApp"))
+	// With no controller and no kubelet, the Service needs its EndpointSlice written for it.
+	eu.Apply(markdown.Example(t, movingPage, "kind: ClowdApp") + `
+---
+apiVersion: v1
+kind: Service
+metadata: {name: rbac-service, namespace: platform}
+spec: {ports: [{name: http, port: 8000}]}
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: rbac-service, namespace: platform, labels: {kubernetes.io/service-name: rbac-service}}
+addressType: IPv4
+ports: [{name: http, port: 8000}]
+endpoints: [{addresses: [` + node.IP + `], conditions: {ready: true}}]
+`)
 
 	eu.Write("broker.pem", eu.brokerCA.ServerPEM+eu.brokerCA.ServerKeyPEM)
 	eu.Write("broker-ca.pem", eu.brokerCA.PEM)
-	eu.Binary = filepath.Join(need.Root(), "bin", "image", "depbroker")
+	eu.Binary = imageBinary()
 	eu.Env = append(eu.Env, "DEPBROKER_URL="+euWestBroker, "DEPBROKER_CA_BUNDLE_FILE=broker-ca.pem", "DEPBROKER_DATA_DIR=data")
-	us.Daemon("env", "--chdir="+eu.Dir, "KUBECONFIG=kubeconfig", eu.Binary, "serve", "--listen="+node.IP+":8005", "--data-dir=data",
-		"--tls-cert-file=broker.pem", "--tls-key-file=broker.pem", "--kubernetes", "--publishers=platform", "--apply-routes")
+	us.daemonFor(eu.Admin, eu.Binary, "gate", "--listen="+gate)
+	us.daemonFor(eu.Admin, eu.Binary, "serve", "--listen="+node.IP+":8005", "--data-dir=data", "--tls-cert-file=broker.pem", "--tls-key-file=broker.pem",
+		"--kubernetes", "--publishers=platform", "--apply-routes", "--gate-url=http://"+gate)
 	us.Daemon(us.Build("./test/pods/provider"))
 	return eu
+}
+
+func imageBinary() string { return filepath.Join(need.Root(), "bin", "image", "depbroker") }
+
+// daemonFor starts a program on the node, in a cluster's workspace and with its kubeconfig.
+func (p platform) daemonFor(c *cluster.Admin, program string, args ...string) (kill func()) {
+	p.t.Helper()
+	return p.Daemon("env", append([]string{"--chdir=" + c.Dir, "KUBECONFIG=kubeconfig", program}, args...)...)
 }
 
 func (eu euWest) shell(script string) string {
 	return eu.Must("bash", "-euo", "pipefail", "-c", fmt.Sprintf("depbroker() { %q \"$@\"; }\n%s", eu.Binary, script)).Stdout
 }
 
-// export applies the Peer for us-east, and starts the gateway on the objects that the broker then keeps.
+// export applies the Peer for us-east, and waits until the gateway takes its tokens.
 func (eu euWest) export(us platform) {
 	us.t.Helper()
 	var discovery struct{ Issuer string }
@@ -60,45 +83,29 @@ func (eu euWest) export(us platform) {
 		"issuer: https://oidc.us.example.com", "issuer: "+discovery.Issuer,
 		"jwksURI: https://oidc.us.example.com/keys", fmt.Sprintf("jwks: %q", us.Kubectl("get", "--raw", "/openid/v1/jwks")),
 	).Replace(markdown.Example(us.t, movingPage, "export: [rbac]")))
-
-	var objects string
-	us.Await("the route, and a policy that names the issuer", func() bool {
-		objects = eu.Kubectl("get", "httproutes,securitypolicies", "-A", "-o", "json")
-		return strings.Contains(objects, `"hostnames"`) && strings.Contains(objects, discovery.Issuer)
-	})
-	us.Write("objects.json", objects)
-	us.Write("gateway.pem", eu.gatewayCA.ServerPEM+eu.gatewayCA.ServerKeyPEM)
-	us.Write("gateway-ca.pem", eu.gatewayCA.PEM)
-	us.Daemon(us.Build("./test/gateway"), "-listen="+node.IP+":443", "-objects=objects.json", "-pem=gateway.pem",
-		"-service=rbac-service.platform:8000=127.0.0.1:8000")
-	us.Await("the gateway", func() bool { return us.callGateway().Status == 0 })
+	eu.await(http.StatusOK, protectedURL, us.Token("shop", "default", rbacAudience))
 }
 
-// callGateway prints the headers that reach rbac, and then the status.
-func (p platform) callGateway(headers ...string) harness.Result {
-	p.t.Helper()
-	args := []string{"-sS", "-w", "status %{http_code}", "--cacert", "gateway-ca.pem", "--resolve", gatewayHost + ":443:" + node.IP}
-	for _, header := range headers {
-		args = append(args, "-H", header)
-	}
-	return p.Exec(need.Program(p.t, "curl"), append(args, "https://"+gatewayHost+"/api/rbac/headers")...)
-}
+func onlyGrantedPodsGetThrough(us platform, eu euWest, replicas []string) {
+	us.t.Log("while rbac is open, a pod of any namespace gets through")
+	us.runCallers(eu, "team-a", "1")
+	us.AwaitLog("team-a", "deploy/checkout", fromEUWest)
 
-func gatewayAdmitsOnlyThePeersTokensForTheApp(us platform, eu euWest) {
-	us.t.Log("the gateway takes us-east's tokens for rbac and no others, and tells rbac who is calling")
-	const bearer = "Authorization: Bearer "
-	forged := []string{"X-Depbroker-Issuer: forged", "X-Depbroker-Subject: forged"}
-	eu.Kubectl("create", "serviceaccount", "default", "-n", "shop")
-	for name, headers := range map[string][]string{
-		"no token":                       forged,
-		"a token for another app":        {bearer + us.Token("shop", "default", "depbroker.dev/apps/vault")},
-		"a token from an unknown issuer": {bearer + eu.Token("shop", "default", rbacAudience)},
-	} {
-		mentions(us.t, "the answer to "+name, us.callGateway(headers...).Stdout, "status 401")
+	us.t.Log("once eu-west makes it Granted, only the pods of the namespace that us-east grants it to do")
+	us.Apply(shopsGrant)
+	us.Wait("default", "catalogpolicy/shop", "condition=Ready")
+	eu.Kubectl("annotate", "-n", "platform", "clowdapp/rbac", "depbroker.dev/scope=Granted")
+	us.AwaitLog("team-a", "deploy/checkout", "403 Forbidden")
+	for _, pod := range replicas {
+		us.awaitAnswer(pod, time.Now(), fromEUWest)
+		if calls := us.Kubectl("logs", "-n", "shop", pod); strings.Count(calls, "200 OK") != strings.Count(calls, "\n") {
+			us.t.Errorf("less repeats, %s logged %q", pod, slices.Compact(strings.Split(calls, "\n")))
+		}
 	}
-	seen := us.callGateway(append(forged, bearer+us.Token("shop", "default", rbacAudience))...).Stdout
-	mentions(us.t, "what rbac saw", seen, "status 200", "X-Depbroker-Issuer: "+us.URL, "X-Depbroker-Subject: system:serviceaccount:shop:default")
-	if strings.Contains(seen, "forged") {
-		us.t.Errorf("a forged header reached rbac:\n%s", seen)
+
+	us.t.Log("and without the grant, they don't")
+	us.Kubectl("delete", "catalogpolicy/shop")
+	for _, pod := range replicas {
+		us.AwaitLog("shop", pod, "403 Forbidden")
 	}
 }
