@@ -29,6 +29,7 @@ const (
 	skeletonUpdate  = "osb-broker-lib, Update"
 	skeletonBatch   = "osb-broker-lib, Batch"
 	floor           = "floor"
+	alwaysOK        = "always 200"
 
 	peerUser, peerPassword = "user", "password"
 )
@@ -57,6 +58,8 @@ func servePeer(name, catalogFile string) error {
 		handler = brokerapi.New(b, log, brokerapi.BrokerCredentials{Username: peerUser, Password: peerPassword})
 	case skeletonUpdate, skeletonBatch:
 		handler, err = newSkeleton(store, catalog)
+	case alwaysOK:
+		handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 	default:
 		handler = newFloor(db, catalog)
 	}
