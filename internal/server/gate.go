@@ -23,6 +23,6 @@ func RunGate(ctx context.Context, address string, c *cluster.Cluster) error {
 	c.Log.InfoContext(ctx, "listening", "url", "http://"+localAddress(listener.Addr()), "address", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return always(g.Run)(ctx) })
-	group.Go(func() error { return serve(ctx, withBudget(listener, budgetBytes, c.Log), g.Handler(), c.Log) })
+	group.Go(func() error { return serve(ctx, withBudget(listener, budgetBytes, c.Log), g, c.Log) })
 	return group.Wait()
 }

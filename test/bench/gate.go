@@ -48,7 +48,7 @@ func (b *bench) gate() (err error) {
 	}
 	// Each is new, and only its signature is wrong, so the gate does all its work for it.
 	forged := 0
-	junk := load{clients: 16, count: 10 * f.namespaces, status: http.StatusUnauthorized, request: func(buffer []byte, _ *server, n int) []byte {
+	junk := load{clients: 16, count: 5 * f.namespaces, status: http.StatusUnauthorized, request: func(buffer []byte, _ *server, n int) []byte {
 		unsigned, app := f.unsigned(seen.count + forged + n)
 		return appendCheck(buffer, app, unsigned+"."+signature)
 	}}
@@ -57,7 +57,11 @@ func (b *bench) gate() (err error) {
 		if err != nil {
 			return err
 		}
-		b.report.figure(label, fmt.Sprintf("%.0f MiB resident at most", peak))
+		own, err := gate.statusMiB("RssAnon")
+		if err != nil {
+			return err
+		}
+		b.report.figure(label, fmt.Sprintf("%.0f MiB resident at most, and %.0f MiB without the executable's pages", peak, own))
 		if forged == 2*junk.count {
 			return nil
 		}

@@ -165,14 +165,15 @@ func plansOf(catalog []byte) (plans []plan, err error) {
 	return plans, err
 }
 
-var peakResident = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
 // peakMiB is the most memory that s has had resident. It needs Linux.
-func (s *server) peakMiB() (float64, error) {
+func (s *server) peakMiB() (float64, error) { return s.statusMiB("VmHWM") }
+
+// statusMiB reads one of the sizes in /proc/PID/status.
+func (s *server) statusMiB(field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	kib, err := strconv.ParseFloat(string(peakResident.FindSubmatch(status)[1]), 64)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+) kB`).FindSubmatch(status)[1]), 64)
 	return kib / 1024, err
 }

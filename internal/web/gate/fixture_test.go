@@ -122,7 +122,7 @@ func (f *fixture) write(rules *corev1.ConfigMap) {
 func (f *fixture) ask(method, path string, authorization ...string) *httptest.ResponseRecorder {
 	request, reply := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
 	request.Header["Authorization"] = authorization
-	f.Handler().ServeHTTP(reply, request)
+	f.ServeHTTP(reply, request)
 	return reply
 }
 

@@ -44,7 +44,7 @@ func New(c *cluster.Cluster) (*Gate, error) {
 func following(informer toolscache.SharedIndexInformer, namespace string, log *slog.Logger) (*Gate, error) {
 	verdicts, _ := lru.New[[sha256.Size]byte, verdict](maxVerdicts) // it refuses only a size below 1
 	g := &Gate{namespace: namespace, informer: informer, verdicts: verdicts, log: log}
-	return g, informer.SetTransform((&parser{log: log}).transform)
+	return g, informer.SetTransform(newParser(log).transform)
 }
 
 // Run follows the rules until ctx ends. The gate keeps the last ones after that,
@@ -59,51 +59,52 @@ func (g *Gate) Run(ctx context.Context) {
 	g.informer.RunWithContext(ctx)
 }
 
-// Handler returns the gate's routes. No answer has a body, since a proxy passes a
-// refusal on to the caller.
-func (g *Gate) Handler() http.Handler {
-	ok := func(http.ResponseWriter, *http.Request) {}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", ok)
-	mux.HandleFunc("GET /readyz", g.onceReady(ok))
-	mux.HandleFunc("/check/{namespace}/{app}", g.onceReady(g.check))
-	return mux
-}
-
-func (g *Gate) onceReady(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if !g.ready.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-			return
-		}
-		next(w, r)
+// ServeHTTP gives no answer a body, since a proxy passes a refusal on to the caller.
+// It uses no ServeMux, which would redirect some paths that must be refused.
+func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch target, isCheck := strings.CutPrefix(r.URL.Path, "/check/"); {
+	case r.URL.Path == "/healthz":
+	case r.URL.Path != "/readyz" && !isCheck:
+		w.WriteHeader(http.StatusNotFound)
+	case !g.ready.Load():
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case isCheck:
+		g.check(w, g.rulesAt(target), bearer(r.Header))
 	}
 }
 
-func (g *Gate) check(w http.ResponseWriter, r *http.Request) {
-	switch v, verified := g.judge(r.PathValue("namespace"), r.PathValue("app"), bearer(r.Header)); {
+// rulesAt takes NAMESPACE/APP. An unknown app gets rules that verify no token, so that
+// a stranger can't tell from the answer which apps exist.
+func (g *Gate) rulesAt(target string) *rules {
+	namespace, app, _ := strings.Cut(target, "/")
+	stored, _, _ := g.informer.GetStore().GetByKey(g.namespace + "/" + callers.RulesName(app)) // the store is a map
+	if r, known := stored.(*rules); known && r.appNamespace == namespace {
+		return r
+	}
+	return &rules{}
+}
+
+func (g *Gate) check(w http.ResponseWriter, r *rules, token string) {
+	switch v, verified := g.judge(r, token); {
 	case !verified:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		w.WriteHeader(http.StatusUnauthorized)
 	case !v.admitted:
 		w.WriteHeader(http.StatusForbidden)
 	default:
-		w.Header().Set(callers.IssuerHeader, v.issuer)
-		w.Header().Set(callers.SubjectHeader, v.subject)
+		w.Header()[callers.IssuerHeader] = []string{r.issuers[v.issuer].name}
+		w.Header()[callers.SubjectHeader] = []string{v.subject}
 	}
 }
 
-// judge treats an app that has no rules like a bad token, so that a stranger can't
-// tell which apps exist.
-func (g *Gate) judge(namespace, app, token string) (_ verdict, verified bool) {
-	stored, _, _ := g.informer.GetStore().GetByKey(g.namespace + "/" + callers.RulesName(app)) // the store is a map
-	r, known := stored.(*rules)
-	if !known || r.appNamespace != namespace || token == "" || len(token) > tokens.MaxBytes {
+func (g *Gate) judge(r *rules, token string) (_ verdict, verified bool) {
+	if len(token) > tokens.MaxBytes {
 		return verdict{}, false
 	}
 	hash, now := sha256.Sum256([]byte(token)), time.Now()
-	if v, seen := g.verdicts.Get(hash); seen && v.serial == r.serial {
-		return v, now.Before(v.expires)
+	// Peek lets requests share the lock. The oldest token then goes first, and it also expires first.
+	if v, seen := g.verdicts.Peek(hash); seen && v.serial == r.serial {
+		return v, now.Before(v.expires.Time())
 	}
 	v, verified := r.verify(token, now)
 	if verified {

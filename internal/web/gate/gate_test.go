@@ -3,7 +3,6 @@ package gate
 import (
 	"encoding/base64"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/depbroker/depbroker/internal/auth/tokens"
 	"github.com/depbroker/depbroker/internal/callers"
-	"github.com/depbroker/depbroker/test/harness"
 )
 
 func TestGateAnswersOnlyOnceItHasItsRules(t *testing.T) {
@@ -102,6 +100,7 @@ func TestRefusalsLookAlike(t *testing.T) {
 			"another scheme":  {"/check/auth/rbac", "Basic " + token},
 			"two headers":     {"/check/auth/rbac", "Bearer " + token, "Bearer " + token},
 			"wrong namespace": {"/check/shop/rbac", "Bearer " + token},
+			"a longer path":   {"/check/auth/rbac/../../../healthz", "Bearer " + token},
 			"unknown app":     {"/check/auth/absent", "Bearer " + token},
 			"another app":     {"/check/auth/vault", "Bearer " + token},
 		} {
@@ -134,6 +133,8 @@ func TestNamespaceIsAdmittedOnlyByAnIssuerThatSignedTheToken(t *testing.T) {
 			"no key id":             {unnamed.token("shop"), 200},
 			"only in the subject":   {eu.token("shop", func(c *claims) { c.Kubernetes.Namespace = "" }), 403},
 			"an asterisk as a name": {eu.token("*"), 403},
+			"part of a name":        {eu.token("sho"), 403},
+			"two names":             {eu.token("shop,cart"), 403},
 			"anywhere":              {open.token("any"), 200},
 			"anywhere, with none":   {open.token(""), 200},
 			"a stranger":            {newSigner(t, "").token("shop"), 401},
@@ -197,23 +198,14 @@ func TestUnreadableRulesRefuseOnlyTheirApp(t *testing.T) {
 	})
 }
 
-func TestAppsShareKeysAndNamespacesWhileTheyUseThem(t *testing.T) {
-	p, eu := &parser{}, newSigner(t, "eu")
+func TestAppsShareEqualKeysAndNamespaces(t *testing.T) {
+	p, eu := newParser(nil), newSigner(t, "eu")
 	parse := func(app string, namespaces ...string) issuer {
 		r, err := p.parse(rulesOf(app, eu.admitting(namespaces...)))
 		must(t, err)
-		runtime.GC()
 		return r.issuers[0]
 	}
-	a, b, c := parse("a", "shop"), parse("b", "shop"), parse("c", "bank")
-	if a.keys != c.keys || a.list != b.list || &a.Namespaces[0] != &b.Namespaces[0] || c.Admits("shop") {
+	if a, b, c := parse("a", "shop"), parse("b", "shop"), parse("c", "bank"); a != b || a.keys != c.keys {
 		t.Errorf("got %+v, %+v and %+v", a, b, c)
 	}
-	harness.Eventually(t, "unused values to be dropped", func() bool {
-		runtime.GC()
-		for range p.lists.values.Range {
-			return false
-		}
-		return true
-	})
 }

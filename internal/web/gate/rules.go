@@ -4,23 +4,28 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync/atomic"
+	"unique"
 
 	"github.com/go-jose/go-jose/v4"
+	lru "github.com/hashicorp/golang-lru/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/depbroker/depbroker/internal/callers"
+	"github.com/depbroker/depbroker/internal/names"
 )
+
+// maxKeySets is far more than the issuers that one broker has.
+const maxKeySets = 256
 
 // rules are what the informer keeps in place of an app's ConfigMap. They never change.
 type rules struct {
 	metav1.ObjectMeta // enough of the ConfigMap's for the informer
 
 	// serial differs for each ConfigMap that is read, so a verdict is remembered only
-	// for the app and the version of its rules that gave it.
+	// for the app and the version of its rules that gave it. It starts at 1.
 	serial       uint64
 	appNamespace string
 	audience     string
@@ -28,19 +33,28 @@ type rules struct {
 }
 
 type issuer struct {
-	callers.Issuer // without the text of its keys
-
-	keys *jose.JSONWebKeySet
-	list *[]string // keeps Namespaces in the parser's pool
+	name      string
+	keys      *jose.JSONWebKeySet
+	admitsAll bool
+	// namespaces has a comma on each side of each name. One string takes half the memory
+	// of a slice, costs the garbage collector nothing, and is shared by apps with equal lists.
+	namespaces unique.Handle[string]
 }
 
-// A parser makes rules of ConfigMaps. Most apps have the same keys, and many the
-// same namespaces, so it keeps one copy of each.
+func (i issuer) admits(namespace string) bool {
+	return i.admitsAll || names.IsLabel(namespace) && strings.Contains(i.namespaces.Value(), ","+namespace+",")
+}
+
+// A parser makes rules of ConfigMaps.
 type parser struct {
 	log     *slog.Logger
 	serials atomic.Uint64
-	keySets pool[jose.JSONWebKeySet]
-	lists   pool[[]string]
+	keySets *lru.Cache[string, *jose.JSONWebKeySet] // by their text, since most apps have the same
+}
+
+func newParser(log *slog.Logger) *parser {
+	keySets, _ := lru.New[string, *jose.JSONWebKeySet](maxKeySets) // it refuses only a size below 1
+	return &parser{log: log, keySets: keySets}
 }
 
 // transform never fails, since the informer would then keep the app's older rules.
@@ -68,20 +82,29 @@ func (p *parser) parse(from *corev1.ConfigMap) (rules, error) {
 		if i.Keys == "" {
 			continue // the broker has yet to fetch them
 		}
-		keys := &jose.JSONWebKeySet{}
-		public, err := callers.PublicKeys([]byte(i.Keys))
-		if err == nil {
-			err = json.Unmarshal([]byte(public), keys)
-		}
+		keys, err := p.parseKeys(i.Keys)
 		if err != nil {
 			return rules{}, fmt.Errorf("the keys of the issuer %.200q: %w", i.Name, err)
 		}
-		namespaces := i.Namespaces
-		slices.Sort(namespaces)
-		list := p.lists.share(strings.Join(namespaces, "\x00"), &namespaces)
 		r.issuers = append(r.issuers, issuer{
-			Issuer: callers.Issuer{Name: i.Name, Namespaces: *list}, keys: p.keySets.share(public, keys), list: list,
+			name: i.Name, keys: keys, admitsAll: i.AdmitsAll(), namespaces: unique.Make("," + strings.Join(i.Namespaces, ",") + ","),
 		})
 	}
 	return r, nil
+}
+
+func (p *parser) parseKeys(text string) (*jose.JSONWebKeySet, error) {
+	if keys, known := p.keySets.Get(text); known {
+		return keys, nil
+	}
+	public, err := callers.PublicKeys([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	keys := &jose.JSONWebKeySet{}
+	if err := json.Unmarshal([]byte(public), keys); err != nil {
+		return nil, err
+	}
+	p.keySets.Add(text, keys)
+	return keys, nil
 }

@@ -16,10 +16,11 @@ const clockSkew = time.Minute
 
 // A verdict is what one app's rules say of a token that they verify.
 type verdict struct {
-	serial          uint64 // of those rules
-	admitted        bool
-	issuer, subject string
-	expires         time.Time
+	serial   uint64 // of those rules
+	subject  string
+	expires  jwt.NumericDate
+	issuer   int32 // its index in those rules
+	admitted bool
 }
 
 type claims struct {
@@ -42,12 +43,12 @@ func (r *rules) verify(token string, now time.Time) (_ verdict, verified bool) {
 	if err != nil || parsed.UnsafeClaimsWithoutVerification(&c) != nil || !c.validFor(r.audience, now) {
 		return verdict{}, false
 	}
-	v := verdict{serial: r.serial, subject: c.Subject, expires: c.Expiry.Time()}
-	for _, i := range r.issuers {
-		if i.Name != c.Issuer || !signed(parsed, i.keys) {
+	v := verdict{serial: r.serial, subject: c.Subject, expires: *c.Expiry}
+	for at, i := range r.issuers {
+		if i.name != c.Issuer || !signed(parsed, i.keys) {
 			continue
 		}
-		verified, v.issuer, v.admitted = true, i.Name, i.Admits(c.Kubernetes.Namespace)
+		verified, v.issuer, v.admitted = true, int32(at), i.admits(c.Kubernetes.Namespace)
 		if v.admitted {
 			break
 		}
