@@ -5,14 +5,12 @@ package gate
 
 import (
 	"context"
-	"crypto/sha256"
 	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/depbroker/depbroker/internal/auth/tokens"
@@ -20,15 +18,12 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 )
 
-// maxVerdicts bounds the tokens that are remembered. Any other is verified again.
-const maxVerdicts = 20_000
-
 // A Gate answers the checks of proxies. It is safe for concurrent use.
 type Gate struct {
 	namespace string // of the ConfigMaps
 	informer  toolscache.SharedIndexInformer
 	ready     atomic.Bool
-	verdicts  *lru.Cache[[sha256.Size]byte, verdict] // by the token's hash
+	verdicts  verdicts
 	log       *slog.Logger
 }
 
@@ -42,8 +37,7 @@ func New(c *cluster.Cluster) (*Gate, error) {
 }
 
 func following(informer toolscache.SharedIndexInformer, namespace string, log *slog.Logger) (*Gate, error) {
-	verdicts, _ := lru.New[[sha256.Size]byte, verdict](maxVerdicts) // it refuses only a size below 1
-	g := &Gate{namespace: namespace, informer: informer, verdicts: verdicts, log: log}
+	g := &Gate{namespace: namespace, informer: informer, verdicts: verdicts{byHash: map[tokenHash]verdict{}}, log: log}
 	return g, informer.SetTransform(newParser(log).transform)
 }
 
@@ -101,14 +95,13 @@ func (g *Gate) judge(r *rules, token string) (_ verdict, verified bool) {
 	if len(token) > tokens.MaxBytes {
 		return verdict{}, false
 	}
-	hash, now := sha256.Sum256([]byte(token)), time.Now()
-	// Peek lets requests share the lock. The oldest token then goes first, and it also expires first.
-	if v, seen := g.verdicts.Peek(hash); seen && v.serial == r.serial {
+	hash, now := hashOf(token), time.Now()
+	if v, seen := g.verdicts.get(hash); seen && v.serial == r.serial {
 		return v, now.Before(v.expires.Time())
 	}
 	v, verified := r.verify(token, now)
 	if verified {
-		g.verdicts.Add(hash, v)
+		g.verdicts.add(hash, v)
 	}
 	return v, verified
 }

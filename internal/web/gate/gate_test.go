@@ -3,6 +3,7 @@ package gate
 import (
 	"encoding/base64"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -76,7 +77,7 @@ func TestTokenThatDoesNotVerifyIsRefusedAndNotRemembered(t *testing.T) {
 		} {
 			f.want(http.StatusUnauthorized, what, token)
 		}
-		if n := f.verdicts.Len(); n > 0 {
+		if n := len(f.verdicts.byHash); n > 0 {
 			t.Errorf("%d of them are remembered", n)
 		}
 		if strings.Contains(f.logs.String(), good[1]) {
@@ -196,6 +197,16 @@ func TestUnreadableRulesRefuseOnlyTheirApp(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestVerdictsAreBounded(t *testing.T) {
+	m := verdicts{byHash: map[tokenHash]verdict{}}
+	for i := range 2 * maxVerdicts {
+		m.add(hashOf(strconv.Itoa(i)), verdict{})
+	}
+	if len(m.byHash) != maxVerdicts {
+		t.Errorf("%d are remembered, want %d", len(m.byHash), maxVerdicts)
+	}
 }
 
 func TestAppsShareEqualKeysAndNamespaces(t *testing.T) {
