@@ -46,8 +46,7 @@ func renderGatewayCommand() *cobra.Command {
 		if err := render.CheckNames(loaded.Catalog, app); err != nil {
 			return nil, nil, err
 		}
-		allowed, _ := loaded.Peers.Callers(app, nil)
-		objects, err := render.Gateway(app, *parent, allowed...)
+		objects, err := render.Gateway(app, *parent, loaded.Peers.Callers(app, nil, nil).Allowed...)
 		if err == nil && app.Routing.EnforceAtGateway && objects.Check() == nil {
 			err = usagef("%s has enforceAtGateway, for which Traefik needs the gate; pass --gate-url", app.Name)
 		}

@@ -35,22 +35,15 @@ func RulesName(app string) string { return "depbroker-gate." + app }
 
 // ConfigMap returns r as the broker writes it in its namespace.
 func (r Rules) ConfigMap(namespace string) *corev1.ConfigMap {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_ = json.NewEncoder(packer).Encode(r) // strings always encode, and a buffer takes every write
-	_ = packer.Close()
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: RulesName(r.App), Labels: map[string]string{RulesLabel: "true"}},
-		BinaryData: map[string][]byte{rulesKey: packed.Bytes()},
+		BinaryData: map[string][]byte{rulesKey: pack(r)},
 	}
 }
 
 // ReadRules is the reverse of ConfigMap.
 func ReadRules(from *corev1.ConfigMap) (r Rules, _ error) {
-	text, err := gzip.NewReader(bytes.NewReader(from.BinaryData[rulesKey]))
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(text, maxRulesBytes)).Decode(&r)
-	}
+	err := unpack(from.BinaryData[rulesKey], &r)
 	if err == nil && from.Name != RulesName(r.App) {
 		err = fmt.Errorf("it is about the app %.100q", r.App)
 	}
@@ -58,4 +51,20 @@ func ReadRules(from *corev1.ConfigMap) (r Rules, _ error) {
 		return Rules{}, fmt.Errorf("reading %s of the ConfigMap %s: %w", rulesKey, from.Name, err)
 	}
 	return r, nil
+}
+
+func pack(value any) []byte {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_ = json.NewEncoder(packer).Encode(value) // our own types always encode, and a buffer takes every write
+	_ = packer.Close()
+	return packed.Bytes()
+}
+
+func unpack(packed []byte, into any) error {
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(io.LimitReader(text, maxRulesBytes)).Decode(into)
 }

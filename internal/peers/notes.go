@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/internal/broadcast"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -57,11 +58,11 @@ type Turn struct {
 // A note has one of these parts, and is named "PART PEER". Each part is a note of its
 // own because it has its own writer and pace. Its JSON is part of the store's format.
 type note struct {
-	Offer   *Offer  `json:"offer,omitempty"`
-	Contact Contact `json:"contact,omitzero"`
-	Report  Report  `json:"report,omitzero"`
-	Keys    Keys    `json:"keys,omitzero"`
-	Turn    Turn    `json:"turn,omitzero"`
+	Offer   *Offer       `json:"offer,omitempty"`
+	Contact Contact      `json:"contact,omitzero"`
+	Report  Report       `json:"report,omitzero"`
+	Keys    callers.Keys `json:"keys,omitzero"`
+	Turn    Turn         `json:"turn,omitzero"`
 }
 
 const (

@@ -42,6 +42,7 @@ func newPeered(t *testing.T, serves ...string) *peered {
 	p.Store = records
 	p.PeerNotes, err = peers.OpenNotes(t.Context(), records)
 	check(t, err, nil, nil)
+	check(t, p.PeerNotes.SaveReport(t.Context(), "us", nil), nil, nil)
 	p.load()
 	return p
 }
@@ -107,6 +108,28 @@ func TestAReportSaysWhichConsumersTheCatalogNoLongerAllows(t *testing.T) {
 		{App: "rbac", Namespace: "shop", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote"},
 		{App: "rbac", Namespace: "web", Consumer: "checkout", Plan: "api", Bindings: 1, Holds: "remote", Denied: true},
 	}, served["eu"])
+}
+
+func TestAnUnreadablePolicyChangesNoReport(t *testing.T) {
+	p := newPeered(t, "*")
+	p.depend("shop", "a", "checkout", "rbac")
+	var served query.Served
+	before, err := served.From(t.Context(), p.Platform, "eu")
+	check(t, err, false, before[0].Denied)
+	p.policies = []filters.Policy{{Namespaces: []string{"*"}, Unreadable: true}}
+	p.load()
+	after, err := served.From(t.Context(), p.Platform, "eu")
+	check(t, err, before, after)
+	if _, err := p.served(t); err == nil {
+		t.Error("a broker that has just started reports, though it can't know who is denied")
+	}
+}
+
+func TestAPeerThatHasNotReportedHoldsTheVerdict(t *testing.T) {
+	p := newPeered(t, "*")
+	check(t, nil, true, p.move().CanGo)
+	check(t, p.PeerNotes.Delete(t.Context(), p.PeerNotes.Leftovers(nil)), nil, nil)
+	check(t, nil, false, p.move().CanGo)
 }
 
 func TestOneNamespaceCannotFillAReport(t *testing.T) {

@@ -67,7 +67,8 @@ func (p Platform) judged(m Move, doubt string, d *deletion, audiences func() ([]
 
 	for _, to := range p.Peers {
 		if to.Exports(m.App) && p.PeerNotes.Report(to).At.IsZero() {
-			notes = append(notes, fmt.Sprintf("The peer %s has never reported who uses it there, so check that cluster.", to.Name))
+			waits = append(waits, "the peer "+to.Name+" may have consumers of it")
+			notes = append(notes, fmt.Sprintf("The peer %s has never reported who uses it there, or the store has lost that. If it has no broker, check that cluster, and take the app out of its Peer's export.", to.Name))
 		}
 	}
 	switch gainers, err := d.gainers(audiences); {

@@ -17,9 +17,11 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/callers"
+	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/source"
 )
 
 // Controller keeps the rules. Its keys are the names of their ConfigMaps.
@@ -78,31 +80,43 @@ func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 	}
 	item, _, _ := k.live.GetStore().GetByKey(k.Namespace + "/" + key.Name) // an informer's store never fails
 	live, _ := item.(*corev1.ConfigMap)
-	if live != nil && k.IsAnother(live.Annotations[controller.BrokerAnnotation]) {
-		return 0, nil
+	var kept callers.Learned
+	if live != nil {
+		kept = callers.LearnedIn(live.Annotations)
 	}
 	name := strings.TrimPrefix(key.Name, callers.RulesName(""))
 	o := s.Catalog.Offering("", name)
 	if key != keyOf(name) || o == nil || o.Local == nil || s.Peers.ExportedTo(o.Local) == nil {
-		if live == nil {
+		if live == nil || s.Peers.Hides(kept) || isBroken(s, live) {
 			return 0, nil
 		}
 		return 0, client.IgnoreNotFound(k.Client.Delete(ctx, live, client.Preconditions{ResourceVersion: &live.ResourceVersion}))
 	}
-	allowed, sure := s.Peers.Callers(o.Local, k.notes)
-	wanted := callers.Rules{Namespace: o.Local.Namespace, App: name, Issuers: allowed}.ConfigMap(k.Namespace)
-	wanted.Annotations = map[string]string{controller.BrokerAnnotation: k.Identity()}
+	who := s.Peers.Callers(o.Local, k.notes, kept)
+	wanted := callers.Rules{Namespace: o.Local.Namespace, App: name, Issuers: who.Allowed}.ConfigMap(k.Namespace)
+	wanted.Annotations = who.Learned.Annotations()
 	switch {
 	case live == nil:
 		if err := k.Client.Create(ctx, wanted); !apierrors.IsAlreadyExists(err) {
 			return 0, err
 		}
 		return time.Second, k.Client.Update(ctx, wanted) // it has lost its label, or the cache has yet to see it
-	case maps.EqualFunc(live.BinaryData, wanted.BinaryData, bytes.Equal):
+	case who.Unsure, maps.EqualFunc(live.BinaryData, wanted.BinaryData, bytes.Equal):
 		return 0, nil
-	case !sure:
-		return time.Second, nil
 	}
 	wanted.ResourceVersion = live.ResourceVersion
 	return 0, k.Client.Update(ctx, wanted)
+}
+
+// isBroken reports whether the app of some rules has errors and no good version. Its
+// routes then stay as they are, and so must its rules.
+func isBroken(s *lifecycle.Rules, live *corev1.ConfigMap) bool {
+	rules, _ := callers.ReadRules(live) // what can't be read is no app's
+	for _, o := range s.Outcomes {
+		// A Service's own name need not be its app's.
+		if o.State == source.Nothing && !o.Conflict && o.Namespace == rules.Namespace && (o.Name == rules.App || o.Kind == cluster.Service.Kind) {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package gaterules
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +13,10 @@ import (
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
 )
+
+func keys(set string) callers.Keys {
+	return callers.Keys{Issuer: "us", URL: "https://us.example.com", Set: set, Fetched: time.Now()}
+}
 
 func TestEachExportedAppHasItsRules(t *testing.T) {
 	t.Parallel()
@@ -30,7 +35,7 @@ func TestEachExportedAppHasItsRules(t *testing.T) {
 			return err == nil && rules.Namespace == "default" && got == issuers
 		})
 	}
-	p.Must(notes.SaveKeys(t.Context(), "us", peers.Keys{Issuer: "us", Set: "old"}))
+	p.Must(notes.SaveKeys(t.Context(), "us", keys("old")))
 	p.App("rbac", 8000, "scope: Granted, routing: {hostname: rbac.example.com}")
 	p.App("wiki", 8000, "routing: {hostname: wiki.example.com}")
 	p.App("home", 8000, "routing: {hostname: home.example.com}")
@@ -42,21 +47,27 @@ func TestEachExportedAppHasItsRules(t *testing.T) {
 	t.Log("They follow the report and the keys, and are put back.")
 	p.Must(notes.SaveReport(t.Context(), "us", []peers.Dependent{{App: "rbac", Namespace: "shop", Bindings: 1}}))
 	want("rbac", "old[shop]")
-	p.Must(notes.SaveKeys(t.Context(), "us", peers.Keys{Issuer: "us", Set: "new"}))
+	p.Must(notes.SaveKeys(t.Context(), "us", keys("new")))
 	want("rbac", "new[shop]")
 	p.Kubectl("delete", "configmap/"+callers.RulesName("wiki"))
 	want("wiki", "new[*]")
 
-	t.Log("A broker that has lost its store leaves them as they are, but removes those of an app that has gone.")
+	t.Log("A broker that starts on an older store keeps what the rules have learned, and still follows the Peer.")
 	stop()
+	stale := keys("old")
+	stale.Fetched = stale.Fetched.Add(-time.Hour)
 	p.Must(notes.Delete(t.Context(), notes.Leftovers(nil)))
-	p.Kubectl("delete", "app/wiki")
+	p.Must(notes.SaveKeys(t.Context(), "us", stale))
+	p.Kubectl("patch", "peer/us", "--type=merge", "-p", `{"spec": {"tokens": {"namespaces": ["batch"]}}}`)
+	p.App("wiki", 8000, "scop: Granted") // with no good version
 	fresh, err := peers.OpenNotes(t.Context(), p.Broker.Store)
 	p.Must(err)
 	p.Run(Controller(fresh))
-	p.Want(callers.RulesName("rbac"), "configmaps -l "+callers.RulesLabel, "{.items[*].metadata.name}")
-	want("rbac", "new[shop]")
+	want("rbac", "new[batch shop]")
+	p.Must(fresh.SaveReport(t.Context(), "us", nil))
+	want("rbac", "new[batch]")
+	want("wiki", "new[*]")
 
-	p.Kubectl("delete", "peer/us")
+	p.Kubectl("delete", "app/wiki", "peer/us")
 	p.Want("", "configmaps -l "+callers.RulesLabel, "{.items[*].metadata.name}")
 }

@@ -38,7 +38,7 @@ func Controller(notes *peers.Notes, transport http.RoundTripper) controller.Cont
 	return controller.Controller{
 		Name: "keys", For: cluster.Peer, All: allPeers, Parallel: 8,
 		Start: func(env *controller.Env) controller.Reconciler {
-			return (&fetcher{Env: env, notes: notes, web: web}).reconcile
+			return (&fetcher{Env: env, notes: notes, web: web, began: time.Now()}).reconcile
 		},
 	}
 }
@@ -56,6 +56,7 @@ type fetcher struct {
 	*controller.Env
 	notes *peers.Notes
 	web   *http.Client
+	began time.Time // this term as the leader
 
 	attempts sync.Map // the last attempt of each Peer, by its name
 }
@@ -78,7 +79,7 @@ func (f *fetcher) reconcile(ctx context.Context, s *lifecycle.Rules, key client.
 		next := attempt{issuer: p.Spec.Tokens.Issuer, url: p.KeysURL(), at: time.Now()}
 		var set string
 		set, next.err = f.fetch(ctx, next.url)
-		if err := cmp.Or(ctx.Err(), f.save(ctx, p.Name, peers.Keys{Issuer: next.issuer, URL: next.url, Set: set})); err != nil {
+		if err := cmp.Or(ctx.Err(), f.save(ctx, p.Name, callers.Keys{Issuer: next.issuer, URL: next.url, Set: set})); err != nil {
 			return 0, err
 		}
 		if next.err != nil && last.err == nil {
@@ -91,10 +92,13 @@ func (f *fetcher) reconcile(ctx context.Context, s *lifecycle.Rules, key client.
 }
 
 // save keeps the last good keys after a failure, unless they came from another issuer or URL.
-func (f *fetcher) save(ctx context.Context, peer string, keys peers.Keys) error {
+func (f *fetcher) save(ctx context.Context, peer string, keys callers.Keys) error {
 	old := f.notes.Keys(peer)
-	if keys == old || keys.Set == "" && keys.Issuer == old.Issuer && keys.URL == old.URL {
+	if keys.Issuer == old.Issuer && keys.URL == old.URL && (keys.Set == "" || keys.Set == old.Set && old.Fetched.After(f.began)) {
 		return nil
+	}
+	if keys.Set != "" {
+		keys.Fetched = time.Now().UTC()
 	}
 	return f.notes.SaveKeys(ctx, peer, keys)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
-	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/source"
 )
@@ -65,7 +65,7 @@ func (p *plan) closeRoutes() {
 }
 
 // makePlan takes outranked to say that another app has a better right to the hostname.
-func makePlan(o owner, outcome source.Outcome, s *lifecycle.Rules, parent render.Parent, outranked bool) (p plan) {
+func makePlan(o owner, outcome source.Outcome, who peers.Callers, parent render.Parent, outranked bool) (p plan) {
 	app := outcome.App
 	if app == nil {
 		return planWithoutApp(o, outcome, outranked)
@@ -90,11 +90,10 @@ func makePlan(o owner, outcome source.Outcome, s *lifecycle.Rules, parent render
 	}
 
 	p.keepRoute, p.keepPublicRoute, p.keepStreaming = true, len(app.Routing.PublicRoutes) > 0, app.Routing.Streaming && (parent.Kind == render.Envoy || parent.Kind == render.Missing)
-	allowed, sure := s.Peers.Callers(app, s.PeerNotes)
-	objects, err := render.Gateway(app, parent, allowed...)
-	p.apply, p.enforce, p.unsure = objects, err == nil && app.Routing.EnforceAtGateway, !sure
+	objects, err := render.Gateway(app, parent, who.Allowed...)
+	p.apply, p.enforce, p.unsure = objects, err == nil && app.Routing.EnforceAtGateway, who.Unsure
 	if objects.Policy != nil {
-		p.check = cluster.SecurityPolicy
+		p.check, objects.Policy.Annotations = cluster.SecurityPolicy, who.Learned.Annotations()
 	} else if objects.Middleware != nil {
 		p.check = cluster.Middleware
 	}
@@ -117,9 +116,9 @@ func makePlan(o owner, outcome source.Outcome, s *lifecycle.Rules, parent render
 		p.fail("CannotCheck", "the Gateway is neither Envoy Gateway nor Traefik, and can't check tokens"+staysClosed+"; check them in the app, and remove enforceAtGateway")
 	case p.enforce && p.check == nil:
 		p.fail("NoGate", "Traefik needs the gate to check tokens"+staysClosed+"; ask the platform team to set the chart's gate.enabled")
-	case p.enforce && allowed == nil:
+	case p.enforce && who.Allowed == nil:
 		p.set(routesApplied, metav1.ConditionTrue, "NoIssuer", inCluster+", but the app is exported to no Peer that has tokens and keys, so the gateway lets nobody in")
-	case p.enforce && allowed.Nobody():
+	case p.enforce && who.Nobody():
 		p.set(routesApplied, metav1.ConditionTrue, "NoCallers", inCluster+", but the app is Granted or isolated, and no peer reports a namespace that uses it, so the gateway lets nobody in yet")
 	default:
 		p.set(routesApplied, metav1.ConditionTrue, reasonApplied, inCluster+"; their own status says whether the gateway accepts them")

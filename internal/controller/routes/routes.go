@@ -158,15 +158,17 @@ func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owne
 	if !loaded {
 		return 0, nil // the next snapshot has it
 	}
-	parent := a.parent
+	parent, who := a.parent, peers.Callers{}
 	outranked, err := a.outranked(ctx, o, outcome)
 	if app := outcome.App; err == nil && app != nil && app.Routing != nil {
-		parent.Kind, err = a.GatewayKind(ctx, parent.Reference(app.Routing))
+		if parent.Kind, err = a.GatewayKind(ctx, parent.Reference(app.Routing)); err == nil && app.Routing.EnforceAtGateway {
+			who, err = a.callersOf(ctx, s, o, app)
+		}
 	}
 	if err != nil {
 		return 0, err
 	}
-	p := makePlan(o, outcome, s, parent, outranked)
+	p := makePlan(o, outcome, who, parent, outranked)
 	if err = a.carryOut(ctx, o, &p); apierrors.IsConflict(err) {
 		return 0, err
 	}

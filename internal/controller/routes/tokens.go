@@ -4,14 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/cluster"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/render"
 )
 
@@ -19,6 +22,16 @@ import (
 var checks = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware}
 
 const staysClosed = ", so the paths that need a token lead nowhere"
+
+// callersOf also goes by what the SecurityPolicy in the cluster has kept.
+func (a *applier) callersOf(ctx context.Context, s *lifecycle.Rules, o owner, app *catalog.App) (peers.Callers, error) {
+	var kept callers.Learned
+	live, err := a.GetUnstructured(ctx, cluster.SecurityPolicy, o.key(render.TokensSuffix))
+	if o.owns(live) {
+		kept = callers.LearnedIn(live.GetAnnotations())
+	}
+	return s.Peers.Callers(app, s.PeerNotes, kept), err
+}
 
 // guard applies the object that checks tokens, and closes p's first route unless that is in force.
 // It reports whether the route that is in the cluster now is checked too.
@@ -37,6 +50,10 @@ func (a *applier) guard(ctx context.Context, o owner, p *plan) (liveIsChecked bo
 	inForce := false
 	if err == nil && p.check != nil {
 		inForce, err = a.applyCheck(ctx, o, p, route, liveIsChecked)
+	}
+	if refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err); err != nil && !refused && liveIsChecked {
+		p.apply.Routes = nil // the earlier check holds until another try gets through
+		return true, err
 	}
 	if !inForce {
 		render.Close(p.apply.Routes[0])
@@ -76,8 +93,7 @@ func (a *applier) applyCheck(ctx context.Context, o owner, p *plan, route *unstr
 		p.fail("ApplyFailed", "the "+p.check.Kind+" "+live.GetName()+" is being deleted"+staysClosed)
 		return false, nil
 	case p.check == cluster.SecurityPolicy && p.unsure && routeIsChecked && o.owns(live):
-		p.await("the broker has just started, and keeps the SecurityPolicy as it is until it has heard from the peers")
-		p.again = time.Second
+		p.await("the SecurityPolicy stays as it is until the broker has an issuer's keys, or a Peer's errors are mended")
 		return accepts(listener, live, p), nil
 	case p.check == cluster.SecurityPolicy:
 		if fits, err := a.fitPolicy(ctx, listener, p); !fits {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/callers"
 	apiserver "github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/need"
 )
@@ -65,7 +65,7 @@ func (g gatewayTest) shapes() {
 	g.Kubectl("delete", "peer/us")
 	g.Want("Deny||", "securitypolicy/rbac-tokens", shape)
 	g.Apply(peer("us", `jwksURI: "https://keys.example.com"`))
-	g.Must(g.Broker.PeerNotes.SaveKeys(g.t.Context(), "us", peers.Keys{Issuer: "us", Set: "{}"}))
+	g.Must(g.Broker.PeerNotes.SaveKeys(g.t.Context(), "us", callers.Keys{Issuer: "us", Set: "{}"}))
 
 	g.t.Log("A Gateway that is silent closes nothing.")
 	g.Want("Allow||Inline", "securitypolicy/rbac-tokens", shape)

@@ -60,7 +60,7 @@ func (l *link) keepReporting(ctx context.Context) {
 		began := time.Now()
 		body, err := l.served.body(ctx, query.Platform{Snapshot: snapshot, Store: l.Store, Cluster: query.Cluster{Unrecorded: l.Unrecorded}}, l.peer)
 		switch {
-		case err != nil: // the store is away, or the Dependencies are unread
+		case err != nil: // the store is away, or the Dependencies or a policy are unread
 			changed.Raise()
 			continue
 		case !failed:

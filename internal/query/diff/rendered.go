@@ -68,8 +68,7 @@ func (s Side) issuers(app *catalog.App) callers.Allowed {
 	if app == nil || app.Routing == nil || !app.Routing.EnforceAtGateway {
 		return nil
 	}
-	allowed, _ := s.snapshot.Peers.Callers(app, nil)
-	return allowed
+	return s.snapshot.Peers.Callers(app, nil, nil).Allowed
 }
 
 // documents are the fields of some objects, by each object's title.
