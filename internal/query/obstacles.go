@@ -106,7 +106,7 @@ func (p Platform) gatewayWarnings(o *catalog.Offering) []string {
 	if limits == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s %s. Its gateway admits this whole cluster unless the other cluster's app has enforceAtGateway, is Granted or isolated too, and has a broker of 0.3.0 or later.",
+	return []string{fmt.Sprintf("%s %s, but its gateway admits this whole cluster unless the other cluster's app has enforceAtGateway, is Granted or isolated too, and has a broker of 0.3.0 or later.",
 		o.Name, strings.Join(limits, " and "))}
 }
 

@@ -42,7 +42,7 @@ func streamingPolicy(app *catalog.App, routes []*gatewayv1.HTTPRoute) *BackendTr
 	return p
 }
 
-// Fit suits p to an installed CRD, which lacks some fields. It adds the limit on silence that a
+// Fit suits p to an installed CRD, which lacks some fields. It lifts the limit on silence that a
 // route would otherwise inherit from the Gateway. Printed objects go without that, because
 // CRDs before Envoy Gateway 1.8 refuse it.
 func (p *BackendTrafficPolicy) Fit(lacks func(field string) bool) {
@@ -50,6 +50,6 @@ func (p *BackendTrafficPolicy) Fit(lacks func(field string) bool) {
 		p.Spec.Timeout.HTTP.MaxStreamDuration = ""
 	}
 	if !lacks("spec.timeout.http.streamIdleTimeout") {
-		p.Spec.Timeout.HTTP.StreamIdleTimeout = "300s"
+		p.Spec.Timeout.HTTP.StreamIdleTimeout = "0s"
 	}
 }

@@ -38,7 +38,7 @@ func TestStreamOutlastsTheGatewaysTimeoutsAndKeepsItsRateLimit(t *testing.T) {
 		{"an app that does not stream", rendered(t, chat(open)), nil, limits{"10s", "20s", "5s", rate}},
 		// A printed policy has no streamIdleTimeout, which older CRDs refuse.
 		{"a printed policy", streaming, []string{"chat-streaming"}, limits{"0s", "0s", "5s", rate}},
-		{"an applied policy", printed(t, applied), []string{"chat-streaming"}, limits{"0s", "0s", "300s", rate}},
+		{"an applied policy", printed(t, applied), []string{"chat-streaming"}, limits{"0s", "0s", "0s", rate}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			x := translate(t, gatewayLimits, test.objects)
