@@ -66,12 +66,16 @@ type Remote struct {
 	// Serves lists the consumers that have moved over, while an app of the same
 	// name still runs here: "app" or "namespace/app", where '*' matches any.
 	Serves []string
+	// Unchecked lets consumers move whether or not the app is seen to serve.
+	Unchecked bool
 }
 
 // A Consumer is the app that has a dependency. Either field may be unknown.
 type Consumer struct {
 	Namespace string
 	Name      string
+	// Dependency names the object that its binding stands for, if there is one.
+	Dependency string
 }
 
 // In reports whether a list like Remote.Serves names c.

@@ -58,6 +58,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	maxBytes := resource.QuantityValue{Quantity: *resource.NewQuantity(core.DefaultMaxBytes, resource.BinarySI)}
 	flags.Var(&maxBytes, "max-bytes", "how much of the store one namespace may fill")
 	flags.DurationVar(&config.Broker.WaitTimeout, "wait-timeout", core.DefaultWaitTimeout, "how long service-catalog waits for a bundle's required apps before the provision fails")
+	flags.BoolVar(&config.CheckTargets, "check-targets", false, "call the remote half of each move, and move no consumer there until it answers")
 	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
 	flags.BoolVar(&cluster.Dependencies, "dependencies", false, "give each Dependency in the cluster its Secret, and keep that current")
 	flags.BoolVar(&cluster.ForgetDeletedNamespaces, "forget-deleted-namespaces", false, "when a namespace is deleted, delete its instances and bindings, and end its passwords")

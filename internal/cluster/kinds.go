@@ -50,6 +50,7 @@ var (
 	ConfigMap = namespaced("v1", "ConfigMap", "configmaps")
 
 	NetworkPolicy = namespaced("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies").with(ManagedLabel)
+	EndpointSlice = namespaced("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
 	Namespace     = clusterWide("v1", "Namespace", "namespaces")
 
 	definitions = clusterWide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
@@ -60,7 +61,7 @@ var (
 		Gateway, GatewayClass, HTTPRoute, BackendTrafficPolicy, SecurityPolicy, Middleware,
 		Dependency, ServiceInstance, ServiceBinding, Secret, Pod, ConfigMap, Namespace, definitions,
 		namespaced("apps/v1", "ReplicaSet", "replicasets"), namespaced("apps/v1", "Deployment", "deployments"),
-		namespaced("apps/v1", "StatefulSet", "statefulsets"), namespaced("apps/v1", "DaemonSet", "daemonsets"), NetworkPolicy,
+		namespaced("apps/v1", "StatefulSet", "statefulsets"), namespaced("apps/v1", "DaemonSet", "daemonsets"), NetworkPolicy, EndpointSlice,
 	}
 )
 
@@ -90,7 +91,7 @@ func (k *Kind) Ours() bool { return k.Group == v1.Group }
 func (k *Kind) required() bool { return k == App || k == CatalogPolicy }
 
 func (k *Kind) builtIn() bool {
-	return k == definitions || k == NetworkPolicy || !strings.Contains(k.Group, ".")
+	return k == definitions || k == NetworkPolicy || k == EndpointSlice || !strings.Contains(k.Group, ".")
 }
 
 // New returns an empty object of the kind. It is unstructured, since other projects'

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -70,6 +71,8 @@ func (k *Kind) trim(object client.Object) {
 		trimSecret(o)
 	case *corev1.Pod:
 		trimPod(o)
+	case *discoveryv1.EndpointSlice:
+		trimEndpointSlice(o)
 	case *corev1.Namespace:
 		trimNamespace(o)
 	case *Object:
@@ -90,6 +93,7 @@ var indexes = map[*Kind]map[string]client.IndexerFunc{
 		}
 		return slices.Collect(maps.Keys(SecretUses(&pod.(*corev1.Pod).Spec)))
 	}},
+	EndpointSlice: {byService: readyService},
 	Secret: {ByOwner: func(secret client.Object) []string {
 		if owner := metav1.GetControllerOfNoCopy(secret); owner != nil {
 			return []string{string(owner.UID)}

@@ -32,7 +32,7 @@ func appManifest(app *catalog.App) *v1.App {
 		}
 	}
 	if r := app.Remote; r != nil {
-		spec.Remote = &v1.Remote{Cluster: r.Cluster, Serves: r.Serves}
+		spec.Remote = &v1.Remote{Cluster: r.Cluster, Serves: r.Serves, Unchecked: r.Unchecked}
 	}
 	return &v1.App{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1.APIVersion, Kind: "App"},

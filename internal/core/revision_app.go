@@ -31,7 +31,7 @@ func (c content) app(a *catalog.App) content {
 		c = c.routes(r.Routes).routes(r.PublicRoutes)
 	}
 	if r := a.Remote; r != nil {
-		c = c.texts(r.Cluster).texts(r.Serves...)
+		c = c.texts(r.Cluster).texts(r.Serves...).flags(r.Unchecked)
 	}
 	return c
 }

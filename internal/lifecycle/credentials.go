@@ -95,7 +95,7 @@ func (s *Snapshot) Endpoint(view filters.View, in *store.Instance, held []store.
 
 // ConsumerOf returns who has the dependency that an instance stands for.
 func ConsumerOf(in *store.Instance) catalog.Consumer {
-	return catalog.Consumer{Namespace: in.Namespace, Name: in.Parameters.Consumer}
+	return catalog.Consumer{Namespace: in.Namespace, Name: in.Parameters.Consumer, Dependency: in.Owner}
 }
 
 func withdrawn(in *store.Instance, reason string) error {

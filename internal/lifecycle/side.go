@@ -5,6 +5,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -16,18 +17,26 @@ type Choice struct {
 	Awaits string
 	// Unanswered says that the store has no reply from that peer.
 	Unanswered bool
+	// Wait says why App is the local one, though serves names the consumer.
+	Wait serving.Wait
 }
 
 // Choose decides by the snapshot, and by what the consumer holds. Only serves moves a
 // consumer back to the local app: its data may be gone from there, and an import can be
-// missing for a moment, as after a lost store.
+// missing for a moment, as after a lost store. One that holds the local app moves only
+// when the remote one can take its calls.
 func (s *Snapshot) Choose(view filters.View, name string, who catalog.Consumer, held []store.Given) (c Choice) {
 	switch o := view.Offering(name); {
 	case o == nil:
 	case o.IsBundle():
 		return c
 	case o.Remote != nil || SideOf(o.Local) == store.Private:
-		return Choice{App: o.AppFor(who)}
+		if c.App = o.AppFor(who); c.App == o.Remote && o.Local != nil && holdingOf(held, name).Side == store.Local {
+			if c.Wait = s.Targets[name].Wait(o.Remote, who); c.Wait.Reason != "" {
+				c.App = o.Local
+			}
+		}
+		return c
 	default:
 		c.App = o.Local
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
@@ -21,6 +22,9 @@ type Snapshot struct {
 	Policies filters.Policies
 	Peers    peers.Set
 	CA       bindings.CA
+
+	// Targets has the remote half of each move, by the app's name.
+	Targets map[string]serving.Target
 
 	// Outcomes say what became of each manifest in the cluster, by UID.
 	Outcomes map[string]source.Outcome

@@ -22,7 +22,7 @@ func readApp(d *decoder, into *Set) {
 	a.Declared.Isolate = spec.Isolate
 	a.setDependencies(spec.Dependencies, spec.OptionalDependencies)
 	if spec.Remote != nil {
-		a.Declared.Remote = &catalog.Remote{Cluster: spec.Remote.Cluster, Serves: spec.Remote.Serves}
+		a.Declared.Remote = &catalog.Remote{Cluster: spec.Remote.Cluster, Serves: spec.Remote.Serves, Unchecked: spec.Remote.Unchecked}
 	}
 	if r := spec.Routing; r != nil {
 		a.Declared.Routing = &catalog.Routing{

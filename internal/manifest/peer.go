@@ -111,6 +111,11 @@ func (d *decoder) checkImport(in *v1.Import) {
 		}
 	}
 	d.requireWideScope("spec.import.scope", in.Scope)
+	for i, app := range in.Unchecked {
+		if !d.failed("spec.import.apps") && (!names.IsLabel(app) || !names.MatchAny(in.Apps, app)) {
+			d.failf(fmt.Sprintf("spec.import.unchecked[%d]", i), "%.100q names no app that spec.import.apps allows%s", app, names.Hint(app, in.Apps))
+		}
+	}
 	for _, app := range slices.Sorted(maps.Keys(in.Serves)) {
 		field := keyField("spec.import.serves", app)
 		if !d.failed("spec.import.apps") && (!names.IsLabel(app) || !names.MatchAny(in.Apps, app)) {

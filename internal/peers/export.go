@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,10 +18,11 @@ import (
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 func (p *Peer) chooseExports(c *catalog.Catalog) (warnings catalog.Problems) {
-	p.exported, p.reply = map[string]*catalog.App{}, sync.OnceValue(p.encode)
+	p.exported, p.items, p.reply = map[string]*catalog.App{}, sync.OnceValue(p.encode), new(atomic.Pointer[Reply])
 	for i, entry := range p.Export {
 		apps, why := exportsOf(c, entry)
 		for _, app := range apps {
@@ -76,13 +79,24 @@ func (p *Peer) ExportedApps() []string { return slices.Sorted(maps.Keys(p.export
 type Reply struct {
 	Body []byte
 	ETag string
+
+	health map[string]serving.Export // that is in Body
 }
 
-// Reply is encoded on first use.
-func (p *Peer) Reply() Reply { return p.reply() }
+// Reply is encoded anew only when some app's health has changed. judged says that a controller leaves Findings in notes.
+func (p *Peer) Reply(notes *Notes, judged bool) *Reply {
+	health := notes.exportsTo(p, judged)
+	if last := p.reply.Load(); last != nil && reflect.DeepEqual(last.health, health) {
+		return last
+	}
+	body, _ := json.Marshal(appList{listType, p.items(), health}) // our own types always encode
+	reply := &Reply{body, digest(body), health}
+	p.reply.Store(reply)
+	return reply
+}
 
-func (p *Peer) encode() Reply {
-	list := appList{listType, []json.RawMessage{}}
+func (p *Peer) encode() []json.RawMessage {
+	items := []json.RawMessage{}
 	for _, name := range p.ExportedApps() {
 		remote, _, _ := render.RemoteApp(p.exported[name]) // it is on a gateway
 		text, _ := json.Marshal(remote)                    // our own types always encode
@@ -90,10 +104,9 @@ func (p *Peer) encode() Reply {
 			// With its name alone, the importer holds back this app and no other.
 			text, _ = json.Marshal(v1.App{TypeMeta: remote.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
-		list.Items = append(list.Items, text)
+		items = append(items, text)
 	}
-	body, _ := json.Marshal(list)
-	return Reply{body, digest(body)}
+	return items
 }
 
 func digest(body []byte) string { return fmt.Sprintf(`"%.16x"`, sha256.Sum256(body)) }

@@ -62,6 +62,8 @@ type note struct {
 	Contact Contact      `json:"contact,omitzero"`
 	Report  Report       `json:"report,omitzero"`
 	Keys    callers.Keys `json:"keys,omitzero"`
+	Exports Exports      `json:"exports,omitzero"`
+	Finding Finding      `json:"finding,omitzero"`
 	Turn    Turn         `json:"turn,omitzero"`
 }
 
@@ -70,6 +72,8 @@ const (
 	contactNote = "contact "
 	reportNote  = "report "
 	keysNote    = "keys "
+	exportsNote = "exports "
+	findingNote = "finding " // and an app's name
 	turnNote    = "turn"
 )
 
@@ -129,7 +133,10 @@ func (p *Notes) Contact(peer string) Contact { return p.get(contactNote + peer).
 func (p *Notes) SaveContact(ctx context.Context, peer string, contact Contact, offer *Offer) error {
 	notes := map[string]note{contactNote + peer: {Contact: contact}}
 	if offer != nil {
-		notes[offerNote+peer] = note{Offer: offer}
+		notes[exportsNote+peer] = note{Exports: offer.Exports}
+		if old := p.get(offerNote + peer).Offer; old == nil || old.ETag != offer.ETag {
+			notes[offerNote+peer] = note{Offer: &Offer{ETag: offer.ETag, Apps: offer.Apps}}
+		}
 	}
 	return p.notes.Save(ctx, notes)
 }
@@ -154,11 +161,12 @@ func (p *Notes) SaveTurn(ctx context.Context, t Turn) error {
 	return p.notes.Save(ctx, map[string]note{turnNote: {Turn: t}})
 }
 
-// Leftovers names the notes on Peers that have gone, and on imports and keys that are no longer asked for.
+// Leftovers names the notes on Peers that have gone, and on imports, keys and exports that have ended.
 func (p *Notes) Leftovers(all Set) (names []string) {
 	for name := range p.notes.All() {
-		_, peer, _ := strings.Cut(name, " ")
-		if name != turnNote && !all.Get(peer).needs(name) {
+		_, subject, _ := strings.Cut(name, " ")
+		isExported := func(p *Peer) bool { return p.Exports(subject) }
+		if name != turnNote && !all.Get(subject).needs(name) && (name != findingNote+subject || all.find(isExported) == nil) {
 			names = append(names, name)
 		}
 	}
@@ -168,7 +176,7 @@ func (p *Notes) Leftovers(all Set) (names []string) {
 // needs reports whether a note on p is still of use. p may be nil.
 func (p *Peer) needs(note string) bool {
 	switch {
-	case p == nil:
+	case p == nil, strings.HasPrefix(note, findingNote):
 		return false
 	case p.Unreadable, note == reportNote+p.Name:
 		return true

@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/names"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 // The limits on what one broker takes from another.
@@ -24,13 +25,18 @@ const (
 type appList struct {
 	metav1.TypeMeta
 	Items []json.RawMessage `json:"items"`
+	// Health is left out by brokers before 0.3.0, which also ignore it.
+	Health map[string]serving.Export `json:"health,omitempty"`
 }
 
 var listType = metav1.TypeMeta{APIVersion: v1.APIVersion, Kind: "AppList"}
 
 // An Offer is a peer's good reply. Its JSON is part of the store's format.
 type Offer struct {
+	// ETag changes only with the Apps.
 	ETag string `json:"etag"`
+	// Exports is kept in a note of its own.
+	Exports Exports `json:"-"`
 	// Apps has each one's manifest, in JSON, by name. The reader has yet to judge them.
 	Apps map[string]string `json:"apps"`
 }
@@ -55,14 +61,23 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 	}
 	var list struct {
 		metav1.TypeMeta
-		Items json.RawMessage `json:"items"`
+		Items  json.RawMessage            `json:"items"`
+		Health map[string]json.RawMessage `json:"health"`
 	}
 	if json.Unmarshal(text, &list) != nil || list.TypeMeta != listType {
 		return nil, errors.New("it is not an AppList in JSON")
 	}
-	offer := &Offer{ETag: digest(text), Apps: map[string]string{}}
+	offer := &Offer{ETag: digest(list.Items), Apps: map[string]string{}, Exports: Exports{digest(text), map[string]serving.Export{}}}
 	if err := eachItem(list.Items, maxApps, offer.add); err != nil {
 		return nil, err
+	}
+	for app := range offer.Apps {
+		var e serving.Export
+		if text := list.Health[app]; text != nil && json.Unmarshal(text, &e) != nil {
+			return nil, fmt.Errorf("the health of %s can't be read", app)
+		} else if text != nil {
+			offer.Exports.Apps[app] = e.Checked()
+		}
 	}
 	return offer, nil
 }

@@ -1,13 +1,15 @@
 // Package peers says what this cluster has to do with others: which apps go to each
-// (export.go), who may call them (callers.go), what two brokers send each other (offer.go, dependents.go), and what
+// (export.go), who may call them (callers.go), what two brokers send each other (offer.go, health.go, dependents.go), and what
 // the store keeps of that (notes.go). Package importer does the asking, and package
 // source makes remote apps of the answers.
 package peers
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
@@ -38,7 +40,8 @@ type Peer struct {
 	Refused catalog.Problems
 
 	exported   map[string]*catalog.App
-	reply      func() Reply
+	items      func() []json.RawMessage
+	reply      *atomic.Pointer[Reply]
 	inlineKeys func() string // of tokens.jwks
 }
 

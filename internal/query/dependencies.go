@@ -10,6 +10,7 @@ import (
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -44,6 +45,8 @@ type Dependency struct {
 	Holds    Side   `json:"holds"`            // what it was last given
 	Reason   string `json:"reason,omitempty"` // why it is missing
 	Bindings int    `json:"bindings"`
+	// Waiting says why it keeps the local app, though serves names it.
+	Waiting serving.Wait `json:"waiting,omitzero"`
 
 	maybeLocal  bool     // a pod may have the shared local app's address
 	maybeRemote bool     // a pod may have the remote app's address
@@ -136,6 +139,9 @@ func (g *gathered) dependencies(s *lifecycle.Snapshot) []Dependency {
 	for i := range all {
 		d, h := &all[i], g.held[all[i].App]
 		d.Who, d.Bindings, d.routes = WhoseIs(g.Record), g.bindings, g.routes
+		if _, moving := s.Targets[d.App]; moving && d.Side == Local {
+			d.Waiting = s.Choose(g.view, d.App, lifecycle.ConsumerOf(g.Value), g.given).Wait
+		}
 		d.Holds, d.maybeLocal, d.maybeRemote = cmp.Or(h.side, None), h.maybeLocal, h.maybeRemote
 	}
 	slices.SortFunc(all, func(a, b Dependency) int { return cmp.Compare(a.App, b.App) })

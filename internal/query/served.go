@@ -17,7 +17,7 @@ import (
 // namedPerNamespace keeps one namespace from filling a report.
 const namedPerNamespace = 100
 
-// Served keeps the consumers that get an imported app, or still hold its address.
+// Served keeps the consumers that get an imported app, wait to, or still hold its address.
 type Served struct {
 	byBase PerBase[[]servedOne]
 	denied map[[3]string]bool // the last that was known, by namespace, app and Peer
@@ -38,7 +38,7 @@ func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers
 	}
 	each := func(records iter.Seq2[store.Record, error], add func(store.Key, servedOne)) error {
 		return p.dependenciesIn(records, "", func(key store.Key, d Dependency, view filters.View) bool {
-			if d.Side == Remote || d.maybeRemote {
+			if d.Side == Remote || d.maybeRemote || d.Waiting.Reason != "" {
 				o, one := view.Offering(d.App), servedOne{Dependent: forPeer(d), unavailable: view.Err()}
 				shared := p.Catalog.Offering("", d.App)
 				one.Denied, one.unknown = o == nil || !view.AccessTo(d.App, o.Remote).Allowed, one.unavailable != nil || shared == nil || shared.Remote == nil

@@ -19,6 +19,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
 	"github.com/depbroker/depbroker/internal/controller/gaterules"
+	"github.com/depbroker/depbroker/internal/controller/health"
 	"github.com/depbroker/depbroker/internal/controller/imports"
 	"github.com/depbroker/depbroker/internal/controller/keys"
 	"github.com/depbroker/depbroker/internal/controller/namespaces"
@@ -32,6 +33,7 @@ import (
 	"github.com/depbroker/depbroker/internal/peers/importer"
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/source"
 	"github.com/depbroker/depbroker/internal/web"
 	"github.com/depbroker/depbroker/internal/web/admission"
@@ -61,15 +63,16 @@ type Cluster struct {
 
 // controllers lists all that write to the cluster.
 func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *namespaces.Tenants) []controller.Controller {
-	all := append(status.Controllers(), imports.Controller(b.PeerNotes))
+	board := &serving.Board{}
+	all := append(status.Controllers(), health.Controller(board, b.PeerNotes, c.ApplyRoutes), imports.Controller(b.PeerNotes))
 	if tenants != nil {
 		all = append(all, tenants.Controller())
 	}
 	if c.ApplyRoutes {
-		all = append(all, routes.Controller(c.Parent, b.PeerNotes))
+		all = append(all, routes.Controller(c.Parent, b.PeerNotes, board))
 	}
 	if c.Parent.GateURL != "" {
-		all = append(all, gaterules.Controller(b.PeerNotes))
+		all = append(all, gaterules.Controller(b.PeerNotes, board))
 	}
 	if c.ApplyRoutes || c.Parent.GateURL != "" {
 		all = append(all, keys.Controller(b.PeerNotes, http.DefaultTransport))
@@ -85,17 +88,20 @@ func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *names
 		all = append(all, policies)
 	}
 	if c.Dependencies {
-		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies}
+		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies, Board: board}
 		all = append(all, dependencies.Controller(options), dependencies.Sweeper())
 	}
 	if c.UpdatePods {
 		all = append(all, pods.Controller(c.Dependencies))
 	}
-	if c.UpdatePods && c.Dependencies {
+	if c.seesPods() {
 		all = append(all, restarts.Controller(c.RestartsPerMinute))
 	}
 	return all
 }
+
+// seesPods reports whether the broker knows the pods of Dependencies. c may be nil.
+func (c *Cluster) seesPods() bool { return c != nil && c.UpdatePods && c.Dependencies }
 
 // findsProxies reports whether the broker tells from a Gateway where its pods run. Only with
 // ApplyRoutes does it have the right to read one.
@@ -117,8 +123,10 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	if c.findsProxies() {
 		site.Cluster.Network.Gateway = func(r *catalog.Routing) string { return c.ProxiesOf(ctx, c.Parent.Reference(r)) }
 	}
-	if c.UpdatePods && c.Dependencies {
+	var jobs []job
+	if site.JudgesApps = true; c.seesPods() {
 		site.Cluster.Tokenless = c.PodsWithoutToken
+		jobs = append(jobs, always(func(ctx context.Context) { c.followTokenless(ctx, l) }))
 	}
 	if c.Dependencies {
 		site.Cluster.Unrecorded = dependencies.Unrecorded(c.Cluster, l.broker.Store)
@@ -143,7 +151,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	env := controller.NewEnv(c.Cluster, l.broker.Store.Feed(), &l.broker.Current)
 	env.Release = c.Release
 	write := func(ctx context.Context) error { return env.Run(ctx, controllers) }
-	return []job{
+	return append(jobs,
 		func(ctx context.Context) error { return c.Follow(ctx, kinds) },
 		func(ctx context.Context) error { return c.feed(ctx, l) },
 		func(ctx context.Context) error {
@@ -152,7 +160,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 			}
 			return write(ctx)
 		},
-	}, nil
+	), nil
 }
 
 // feed keeps the cluster's part of the loop's inputs current until ctx ends. The first

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/core"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/source"
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -26,14 +29,17 @@ type inputs struct {
 	cluster     *source.Cluster // nil with no Kubernetes, and until it has been read
 	ca          reread[certs.Bundle]
 	certificate reread[tls.Certificate]
+	// These are about the targets of moves, by the app's name.
+	checks    map[string]checked
+	tokenless map[string]serving.Dependencies
 }
 
 // A loop turns inputs into the snapshot in service, at a start as at every change.
 type loop struct {
-	broker     *core.Broker
-	loader     *source.Loader
-	caPath     string
-	hasCluster bool
+	broker                              *core.Broker
+	loader                              *source.Loader
+	caPath                              string
+	hasCluster, seesPods, checksTargets bool
 
 	changed broadcast.Signal
 	mu      sync.Mutex
@@ -47,7 +53,10 @@ type loop struct {
 }
 
 func (c Config) newLoop(b *core.Broker, first inputs) *loop {
-	return &loop{broker: b, loader: source.NewLoader(c.Sources), caPath: c.CAPath, hasCluster: c.Cluster != nil, changed: broadcast.NewSignal(), latest: first}
+	return &loop{
+		broker: b, loader: source.NewLoader(c.Sources), caPath: c.CAPath, changed: broadcast.NewSignal(), latest: first,
+		hasCluster: c.Cluster != nil, seesPods: c.Cluster.seesPods(), checksTargets: c.CheckTargets,
+	}
 }
 
 // recall makes the store's notes an input, until ctx ends: the last good versions, and the peers' replies.
@@ -60,6 +69,7 @@ func (l *loop) recall(ctx context.Context) error {
 			l.changed.Raise()
 		}
 	})
+	notes.WatchExports(ctx, func() peers.Set { return l.broker.Current.Load().Peers }, func(*peers.Peer) { l.changed.Raise() })
 	if err := l.loader.Recall(ctx, l.broker.Store, l.changed.Raise); err != nil {
 		return err
 	}
@@ -155,7 +165,8 @@ func (l *loop) publish(ctx context.Context, in inputs, loaded source.Result, fai
 	next.Withheld = append(next.Withheld, slices.SortedStableFunc(slices.Values(loaded.Withheld), func(a, b catalog.Problem) int { return cmp.Compare(a.Object, b.Object) })...)
 
 	old := l.broker.Current.Load()
-	if next.Catalog == old.Catalog && next.Policies.Namespaces().Equal(old.Policies.Namespaces()) &&
+	if next.Targets = l.targets(&next, in); next.Catalog == old.Catalog && maps.EqualFunc(next.Targets, old.Targets, func(a, b serving.Target) bool { return reflect.DeepEqual(a, b) }) &&
+		next.Policies.Namespaces().Equal(old.Policies.Namespaces()) &&
 		next.CABundle == old.CABundle && next.Certificate == old.Certificate &&
 		slices.Equal(next.Problems, old.Problems) && slices.Equal(next.Warnings, old.Warnings) {
 		return nil

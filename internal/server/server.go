@@ -45,6 +45,8 @@ type Config struct {
 	CAFile                  string
 	CAOptional              bool // a CAFile that can't be used is reported, and doesn't stop the start
 	TLSCertFile, TLSKeyFile string
+	// CheckTargets has the broker call the remote half of each move, before it moves a consumer there.
+	CheckTargets bool
 	// Network shapes NetworkPolicies. Run gives it the Services.
 	Network isolation.Network
 
@@ -100,6 +102,9 @@ func Run(ctx context.Context, config Config) (err error) {
 		func(ctx context.Context) error { return l.run(ctx, retry) },
 		func(ctx context.Context) error { return serve(ctx, listener, site, b.Log) },
 	)
+	if config.CheckTargets {
+		jobs = append(jobs, always(l.checkTargets))
+	}
 	if config.Broker.DatabaseURL == "" {
 		jobs = append(jobs, func(ctx context.Context) error { return watchStoreFile(ctx, b) })
 	}

@@ -87,7 +87,7 @@ func (l *load) importUnits(all offers) (units []*unit) {
 // spec.import.serves into the app.
 func (u *unit) admitImport(app *catalog.App) (problems catalog.Problems) {
 	in := u.peer.Spec.Import
-	app.Remote = &catalog.Remote{Cluster: u.peer.Name, Serves: in.Serves[app.Name]}
+	app.Remote = &catalog.Remote{Cluster: u.peer.Name, Serves: in.Serves[app.Name], Unchecked: slices.Contains(in.Unchecked, app.Name)}
 	if app.Scope == catalog.ScopeNamespace {
 		problems.Addf(app.Origin, "spec.scope", "is Namespace, which no peer may offer")
 	}

@@ -169,7 +169,7 @@ func TestAnEnforcedPathCannotAlsoBePublic(t *testing.T) {
 func TestAHugeAppCostsNoOtherItsExport(t *testing.T) {
 	exporter := clusterLoader(t, app("chat", "routing: {hostname: chat.example.com}", "description: "+strings.Repeat("x", 65<<10))+
 		app("rbac", "routing: {hostname: rbac.example.com}")+object("Peer", "name: us", `export: ["*"]`))
-	reply := wantApps(t, exporter, "ops/chat:Cluster ops/rbac:Cluster").Peers[0].Reply()
+	reply := wantApps(t, exporter, "ops/chat:Cluster ops/rbac:Cluster").Peers[0].Reply(nil, false)
 	offer, err := peers.ReadOffer(strings.NewReader(string(reply.Body)))
 	must(t, err)
 	l := clusterLoader(t, importing("eu", ""))

@@ -9,15 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/broadcast"
-	"github.com/depbroker/depbroker/internal/store"
-	"github.com/depbroker/depbroker/internal/web/respond"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 const maxWaitSeconds = 25 // within the server's limit on reading a request
@@ -61,13 +60,15 @@ func (s *Site) exports(r *Request) (Reply, error) {
 	defer stop()
 	changed := broadcast.NewSignal()
 	s.broker.Current.Wake(waiting, changed)
+	s.broker.PeerNotes.Changed().Wake(waiting, changed) // for the apps' health
 	s.broker.Store.Feed().Subscribe(waiting, func(news store.News) {
 		if len(news.Revocations) > 0 {
 			changed.Raise()
 		}
 	})
 	changed.Raise() // for a change before those subscriptions
-	hasIt := func() bool { return strings.Contains(r.Header.Get("If-None-Match"), p.Reply().ETag) }
+	reply := p.Reply(s.broker.PeerNotes, s.options.JudgesApps)
+	hasIt := func() bool { return strings.Contains(r.Header.Get("If-None-Match"), reply.ETag) }
 	for hasIt() && waiting.Err() == nil {
 		select {
 		case <-changed:
@@ -80,12 +81,13 @@ func (s *Site) exports(r *Request) (Reply, error) {
 		if p, err = s.peerOf(r); err != nil {
 			return Reply{}, err
 		}
+		reply = p.Reply(s.broker.PeerNotes, s.options.JudgesApps)
 	}
 	status, body := http.StatusNotModified, []byte(nil)
 	if !hasIt() {
-		status, body, r.Apps = http.StatusOK, p.Reply().Body, p.ExportedApps()
+		status, body, r.Apps = http.StatusOK, reply.Body, p.ExportedApps()
 	}
-	r.Writer.Header().Set("ETag", p.Reply().ETag)
+	r.Writer.Header().Set("ETag", reply.ETag)
 	r.Rules = nil // so that a slow reader keeps no catalog in memory
 	return Reply{status, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")

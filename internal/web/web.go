@@ -21,6 +21,8 @@ import (
 
 // Options are what a Site knows beyond its broker. All may be left out.
 type Options struct {
+	// JudgesApps says that a controller finds out whether each exported app is serving.
+	JudgesApps bool
 	// ReviewToken lets callers sign in with a bearer token. It returns the namespace
 	// that a token belongs to, "" for a bad token, and an error when it cannot tell.
 	ReviewToken func(ctx context.Context, token string) (namespace string, err error)

@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Serving")].status
+      name: Serving
+      type: string
     - jsonPath: .status.conditions[?(@.type=="ServiceMissing")].reason
       name: Warning
       type: string
@@ -210,6 +213,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  unchecked:
+                    description: Unchecked lets those consumers move even if the broker
+                      can't reach this app.
+                    type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               routing:

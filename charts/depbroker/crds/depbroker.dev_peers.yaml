@@ -112,6 +112,13 @@ spec:
                       Serves lists, for each app that also runs here, the consumers that get the
                       imported one: app, namespace/app, or * for all.
                     type: object
+                  unchecked:
+                    description: |-
+                      Unchecked names the apps to which consumers move even if the other cluster says that
+                      they aren't serving, or the broker can't reach them.
+                    items:
+                      type: string
+                    type: array
                   url:
                     description: URL is the other broker's, with /peers/ and the name
                       of its Peer for this cluster.

@@ -73,6 +73,7 @@ spec:
           args:
             - serve
             - --listen=:8005
+            - --check-targets
             {{- with .Values.maxInstances }}
             - --max-instances={{ int64 . }}
             {{- end }}

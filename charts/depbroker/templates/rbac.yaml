@@ -40,6 +40,9 @@ rules:
     verbs: [create]
   - nonResourceURLs: [/openid/v1/jwks]
     verbs: [get]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   {{- if $dependencies }}
   - apiGroups: [depbroker.dev]
     resources: [dependencies]

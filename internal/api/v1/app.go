@@ -18,6 +18,7 @@ const (
 // +kubebuilder:printcolumn:name=Remote,type=string,JSONPath=`.spec.remote.cluster`
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Serving,type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].status`
 // +kubebuilder:printcolumn:name=Warning,type=string,JSONPath=`.status.conditions[?(@.type=="ServiceMissing")].reason`
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
@@ -152,4 +153,6 @@ type Remote struct {
 	// Serves lists the consumers that get this app in place of the local one of
 	// the same name: app, namespace/app, or * for all.
 	Serves []string `json:"serves,omitempty"`
+	// Unchecked lets those consumers move even if the broker can't reach this app.
+	Unchecked bool `json:"unchecked,omitempty"`
 }

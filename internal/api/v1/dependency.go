@@ -101,6 +101,9 @@ type SecretStatus struct {
 // ConditionPodsCurrent is true while no started pod has older values than the Secret.
 const ConditionPodsCurrent = "PodsCurrent"
 
+// ConditionTargetServing repeats the condition Serving of the apps in a Dependency's Secret.
+const ConditionTargetServing = "TargetServing"
+
 // The reasons of a Dependency's condition Ready.
 const (
 	ReasonBound          = "Bound"

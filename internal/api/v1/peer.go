@@ -84,4 +84,7 @@ type Import struct {
 	// Serves lists, for each app that also runs here, the consumers that get the
 	// imported one: app, namespace/app, or * for all.
 	Serves map[string][]string `json:"serves,omitempty"`
+	// Unchecked names the apps to which consumers move even if the other cluster says that
+	// they aren't serving, or the broker can't reach them.
+	Unchecked []string `json:"unchecked,omitempty"`
 }

@@ -5,6 +5,9 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // ConditionReady is true while the object is in service as it is written.
 const ConditionReady = "Ready"
 
+// ConditionServing is on an App, and says whether calls can arrive.
+const ConditionServing = "Serving"
+
 // ConditionCAMissing is on an App while it has a TLS port in this cluster, and
 // the broker has no CA for its bindings to carry.
 const ConditionCAMissing = "CAMissing"

@@ -19,6 +19,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 const (
@@ -35,13 +36,20 @@ type Options struct {
 	CountPods bool
 	// NetworkPolicies has a Secret wait for its rule.
 	NetworkPolicies bool
+	// Board, if set, has the health that Dependencies repeat.
+	Board *serving.Board
 }
 
 // Controller keeps the Dependencies.
 func Controller(options Options) controller.Controller {
 	merged, bound := &inputs{}, &answers{}
 	c := controller.Controller{
-		Name: "dependencies", For: cluster.Dependency, Outdated: bound.outdated, Parallel: 16, Listen: merged.begin,
+		Name: "dependencies", For: cluster.Dependency, Outdated: bound.outdated, Parallel: 16,
+		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
+			if merged.begin(ctx, env, add); options.Board != nil {
+				followHealth(ctx, env, options.Board, add)
+			}
+		},
 		Watches: []controller.Watch{{Kind: cluster.Secret, Affects: owners}},
 		Start: func(env *controller.Env) controller.Reconciler {
 			bound.Clear()
@@ -185,6 +193,9 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if err != nil {
 		return err
 	}
+	if b.awaitsAdmission(s, d, result) {
+		return nil
+	}
 	if waits, err := b.awaitsRule(ctx, s, d, whole); waits || err != nil {
 		return err
 	}
@@ -208,6 +219,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if err := s.Arrived(ctx, d.Declaration, result.Delivery, arrived); err != nil {
 		return err
 	}
+	b.repeatHealth(d, result)
 	d.answer = answerIn(result)
 	return nil
 }

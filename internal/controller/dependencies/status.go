@@ -64,7 +64,7 @@ func read(object *cluster.Object) *dependency {
 // statusOf leaves out the conditions of other controllers.
 func statusOf(object *cluster.Object) v1.DependencyStatus {
 	status := object.Status
-	status.Conditions = controller.Conditions(object, v1.ConditionReady, v1.ConditionPodsCurrent)
+	status.Conditions = controller.Conditions(object, v1.ConditionReady, v1.ConditionPodsCurrent, v1.ConditionTargetServing)
 	return status
 }
 

@@ -4,6 +4,7 @@ package gaterules
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -21,11 +22,12 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
 // Controller keeps the rules. Its keys are the names of their ConfigMaps.
-func Controller(notes *peers.Notes) controller.Controller {
+func Controller(notes *peers.Notes, board *serving.Board) controller.Controller {
 	var current atomic.Pointer[keeper] // of this term as the leader
 	return controller.Controller{
 		Name: "gate-rules", Parallel: 4,
@@ -35,7 +37,7 @@ func Controller(notes *peers.Notes) controller.Controller {
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
 			live, _ := env.NewConfigMapInformer(callers.RulesLabel) // the cluster's other clients have the same Config
-			current.Store(&keeper{env, notes, live})
+			current.Store(&keeper{env, notes, board, live})
 			return current.Load().reconcile
 		},
 	}
@@ -44,6 +46,7 @@ func Controller(notes *peers.Notes) controller.Controller {
 type keeper struct {
 	*controller.Env
 	notes *peers.Notes
+	board *serving.Board
 	live  toolscache.SharedIndexInformer
 }
 
@@ -85,6 +88,11 @@ func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 		kept = callers.LearnedIn(live.Annotations)
 	}
 	name := strings.TrimPrefix(key.Name, callers.RulesName(""))
+	if rules, err := callers.ReadRules(cmp.Or(live, &corev1.ConfigMap{})); err == nil {
+		k.board.GateRules.Post(name, rules.Issuers) // as the gate sees them too
+	} else {
+		k.board.GateRules.Remove(name)
+	}
 	o := s.Catalog.Offering("", name)
 	if key != keyOf(name) || o == nil || o.Local == nil || s.Peers.ExportedTo(o.Local) == nil {
 		if live == nil || s.Peers.Hides(kept) || isBroken(s, live) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
 )
@@ -40,7 +41,7 @@ func TestEachExportedAppHasItsRules(t *testing.T) {
 	p.App("wiki", 8000, "routing: {hostname: wiki.example.com}")
 	p.App("home", 8000, "routing: {hostname: home.example.com}")
 	p.Apply(`{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: us}, spec: {export: [rbac, wiki], tokens: {issuer: us, jwksURI: "https://us.example.com"}}}`)
-	stop := p.Run(Controller(notes))
+	stop := p.Run(Controller(notes, &serving.Board{}))
 	want("rbac", "old[]")
 	want("wiki", "old[*]")
 
@@ -62,7 +63,7 @@ func TestEachExportedAppHasItsRules(t *testing.T) {
 	p.App("wiki", 8000, "scop: Granted") // with no good version
 	fresh, err := peers.OpenNotes(t.Context(), p.Broker.Store)
 	p.Must(err)
-	p.Run(Controller(fresh))
+	p.Run(Controller(fresh, &serving.Board{}))
 	want("rbac", "new[batch shop]")
 	p.Must(fresh.SaveReport(t.Context(), "us", nil))
 	want("rbac", "new[batch]")

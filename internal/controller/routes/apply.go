@@ -127,7 +127,7 @@ func (a *applier) apply(ctx context.Context, k *cluster.Kind, o owner, wanted me
 	if err := a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
 		return done, fmt.Errorf("applying the %s %s: %w", k.Kind, name, err)
 	}
-	p.checkWritten = p.checkWritten || k == p.check && !done
+	p.checkWritten, p.routeWritten = p.checkWritten || k == p.check && !done, p.routeWritten || k == cluster.HTTPRoute && !done
 	a.Log.InfoContext(ctx, "gateway object applied", "kind", k.Kind, "namespace", o.GetNamespace(), "name", name)
 	return true, nil
 }

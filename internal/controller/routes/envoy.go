@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -52,8 +51,7 @@ func (p *seenPolicy) isForGateway() bool {
 // narrow says that it is for that listener alone.
 func (p *seenPolicy) verdict(listener gatewayv1.ParentReference) (_ *metav1.Condition, narrow bool) {
 	for _, a := range p.Status.Ancestors {
-		from := a.AncestorRef
-		if from.Name == listener.Name && reflect.DeepEqual(from.Namespace, listener.Namespace) && (from.SectionName == nil || reflect.DeepEqual(from.SectionName, listener.SectionName)) {
+		if from := a.AncestorRef; isFrom(from, listener) {
 			return meta.FindStatusCondition(a.Conditions, string(gatewayv1.PolicyConditionAccepted)), from.SectionName != nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/test/controllertest"
 )
 
@@ -34,7 +35,7 @@ func startGatewayTest(t *testing.T) gatewayTest {
 func (g gatewayTest) run(gate string) (stop func()) {
 	parent := render.DefaultParent()
 	parent.GateURL = gate
-	return g.Run(Controller(parent, g.Broker.PeerNotes))
+	return g.Run(Controller(parent, g.Broker.PeerNotes, &serving.Board{}))
 }
 
 func (g gatewayTest) gatewayIs(controller string) {

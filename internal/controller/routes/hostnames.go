@@ -44,7 +44,7 @@ type claims struct {
 func claimsOf(s *lifecycle.Rules) claims {
 	c := claims{published: map[string][]claim{}}
 	for _, o := range s.Outcomes {
-		if mayOwn(o.Kind) && o.State == source.Nothing {
+		if MayOwn(o.Kind) && o.State == source.Nothing {
 			c.broken = append(c.broken, o.Meta)
 		}
 		if app := o.App; app != nil && app.Routing != nil && app.Routing.Hostname != "" && app.Remote == nil && app.Scope != catalog.ScopeNamespace {

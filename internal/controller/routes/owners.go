@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -22,6 +23,11 @@ type owner struct {
 }
 
 func (o owner) isApp() bool { return o.Kind == cluster.App.Kind }
+
+// fronts reports whether o is the one that has, or should have, an app's routes. app may be nil.
+func (o owner) fronts(app *catalog.App) bool {
+	return app != nil && app.Routing != nil && app.Remote == nil && app.Name == o.app && (o.Kind != cluster.Service.Kind || o.GetName() == app.Routing.Deployment)
+}
 
 func (o owner) key(suffix string) client.ObjectKey {
 	return client.ObjectKey{Namespace: o.GetNamespace(), Name: o.app + suffix}
@@ -43,7 +49,8 @@ func (o owner) reference() metav1.OwnerReference {
 	return *ref
 }
 
-func mayOwn(kind string) bool {
+// MayOwn reports whether the broker keeps routes for objects of a kind.
+func MayOwn(kind string) bool {
 	return kind == cluster.App.Kind || kind == cluster.ClowdApp.Kind || kind == cluster.Service.Kind
 }
 

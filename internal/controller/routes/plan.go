@@ -39,8 +39,10 @@ type plan struct {
 	// unsure says that the broker may not know all of the app's callers yet.
 	unsure bool
 
-	checkWritten bool          // just now, so the cache has an earlier version
-	again        time.Duration // how soon to look again, for what no watch tells of
+	closed bool // its check is not in force
+	// These were written just now, so the cache has an earlier version.
+	checkWritten, routeWritten bool
+	again                      time.Duration // how soon to look again, for what no watch tells of
 
 	conditions []metav1.Condition
 }

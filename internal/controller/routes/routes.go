@@ -23,6 +23,7 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 const fieldManager = "depbroker-routes"
@@ -42,7 +43,7 @@ var gatewayObjects = []struct {
 var madeKinds = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware, cluster.HTTPRoute, cluster.BackendTrafficPolicy}
 
 // Controller attaches routes to parent's Gateways. Its keys are apps' namespaces and names.
-func Controller(parent render.Parent, notes *peers.Notes) controller.Controller {
+func Controller(parent render.Parent, notes *peers.Notes, board *serving.Board) controller.Controller {
 	watches := []controller.Watch{{Kind: cluster.App, Affects: controller.Itself}, {Kind: cluster.ClowdApp}, {Kind: cluster.Service}}
 	watches = append(watches, controller.GatewayWatches(parent.Namespace, allApps)...)
 	for _, k := range madeKinds {
@@ -60,7 +61,7 @@ func Controller(parent render.Parent, notes *peers.Notes) controller.Controller 
 			notes.WatchCallers(ctx, env.Peers, func(app *catalog.App) { add(client.ObjectKey{Namespace: app.Namespace, Name: app.Name}) })
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			return (&applier{Env: env, parent: parent, sent: map[client.ObjectKey]sentEvents{}}).reconcile
+			return (&applier{Env: env, parent: parent, board: board, sent: map[client.ObjectKey]sentEvents{}}).reconcile
 		},
 	}
 }
@@ -69,7 +70,7 @@ func Controller(parent render.Parent, notes *peers.Notes) controller.Controller 
 func allApps(ctx context.Context, env *controller.Env) []client.ObjectKey {
 	apps := env.Keys(ctx, cluster.App)
 	for _, o := range env.Snapshot().Outcomes {
-		if mayOwn(o.Kind) && o.App != nil && o.App.Routing != nil {
+		if MayOwn(o.Kind) && o.App != nil && o.App.Routing != nil {
 			apps = append(apps, client.ObjectKey{Namespace: o.Namespace, Name: o.App.Name})
 		}
 	}
@@ -111,6 +112,7 @@ func claimants(_ context.Context, env *controller.Env, change cluster.Change) []
 type applier struct {
 	*controller.Env
 	parent render.Parent
+	board  *serving.Board
 	sent   map[client.ObjectKey]sentEvents
 
 	gate                            gateProbe
@@ -128,6 +130,9 @@ func (a *applier) reconcile(ctx context.Context, s *lifecycle.Rules, app client.
 	}
 	owners, err := a.owners(ctx, app)
 	sent, again := sentEvents{}, time.Duration(0)
+	if !slices.ContainsFunc(owners, func(o owner) bool { return o.fronts(s.Outcomes[string(o.GetUID())].App) }) {
+		a.board.Fronts.Remove(app)
+	}
 	for _, o := range owners {
 		soon, failure := a.reconcileOwner(ctx, s, o, sent)
 		again, err = cmp.Or(again, soon), errors.Join(err, failure)
@@ -171,6 +176,9 @@ func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owne
 	p := makePlan(o, outcome, who, parent, outranked)
 	if err = a.carryOut(ctx, o, &p); apierrors.IsConflict(err) {
 		return 0, err
+	}
+	if o.fronts(outcome.App) {
+		err = errors.Join(err, a.postFront(ctx, o, outcome.App, parent, who, &p))
 	}
 	if !o.isApp() {
 		a.warn(o, p.conditions, a.sent[o.key("")], sent)

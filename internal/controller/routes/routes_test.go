@@ -5,6 +5,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/test/controllertest"
 )
 
@@ -12,7 +13,7 @@ func TestRouteFollowsItsApp(t *testing.T) {
 	t.Parallel()
 	const routing, ports = "routing: {hostname: rbac.example.com, authenticated: false}", "{.items[*].spec.rules[0].backendRefs[0].port}"
 	p := controllertest.Start(t)
-	p.Run(Controller(render.DefaultParent(), p.Broker.PeerNotes))
+	p.Run(Controller(render.DefaultParent(), p.Broker.PeerNotes, &serving.Board{}))
 	p.App("rbac", 8000, routing)
 	p.Want("CRDMissing", "app/rbac", "{.status.conditions[*].reason}")
 

@@ -55,7 +55,7 @@ func (a *applier) guard(ctx context.Context, o owner, p *plan) (liveIsChecked bo
 		p.apply.Routes = nil // the earlier check holds until another try gets through
 		return true, err
 	}
-	if !inForce {
+	if p.closed = !inForce; p.closed {
 		render.Close(p.apply.Routes[0])
 	}
 	return liveIsChecked && inForce, err

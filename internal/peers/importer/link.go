@@ -69,7 +69,7 @@ func (l *link) keepAsking(ctx context.Context) {
 
 // ask returns no offer if the one in the store still holds.
 func (l *link) ask(ctx context.Context, patience time.Duration) (offer *peers.Offer, _ error) {
-	known, header := cmp.Or(l.PeerNotes.Offers()[l.peer], &peers.Offer{}).ETag, http.Header{}
+	known, header := l.PeerNotes.Exports(l.peer).ETag, http.Header{}
 	if known != "" {
 		header.Set("If-None-Match", known)
 	}
@@ -84,7 +84,7 @@ func (l *link) ask(ctx context.Context, patience time.Duration) (offer *peers.Of
 			}
 			return err
 		})
-	if offer != nil && offer.ETag == known {
+	if offer != nil && offer.Exports.ETag == known {
 		offer = nil
 	}
 	return offer, err
@@ -93,7 +93,7 @@ func (l *link) ask(ctx context.Context, patience time.Duration) (offer *peers.Of
 // save writes an attempt's outcome to the store, and logs what is new about it.
 func (l *link) save(ctx context.Context, offer *peers.Offer, err error) bool {
 	before, now := l.PeerNotes.Contact(l.peer), time.Now().UTC()
-	contact := peers.Contact{Answered: now}
+	contact, last := peers.Contact{Answered: now}, cmp.Or(l.PeerNotes.Offers()[l.peer], &peers.Offer{})
 	if f, failed := errors.AsType[*failure](err); failed {
 		contact = peers.Contact{Answered: before.Answered, Reason: f.reason, Error: f.Error(), Failing: cmp.Or(before.Failing, now)}
 	}
@@ -104,7 +104,7 @@ func (l *link) save(ctx context.Context, offer *peers.Offer, err error) bool {
 		return false
 	case contact.Reason != "" && contact.Reason != before.Reason:
 		l.Log.ErrorContext(ctx, "import failed; the last good one stays", "peer", l.peer, "reason", contact.Reason, "error", contact.Error)
-	case offer != nil:
+	case offer != nil && offer.ETag != last.ETag:
 		l.Log.InfoContext(ctx, "import changed", "peer", l.peer, "apps", len(offer.Apps))
 	case contact.Reason == "" && before.Reason != "":
 		l.Log.InfoContext(ctx, "the peer answers again", "peer", l.peer)

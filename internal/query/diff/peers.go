@@ -69,6 +69,7 @@ func peerFacts(p *peers.Peer) facts {
 		f["import.url"], f["import.apps"], f["import.hostnames"] = in.URL, list(in.Apps), list(in.Hostnames)
 		f["import.passwordFile"], f["import.caFile"], f["import.secretName"] = in.PasswordFile, in.CAFile, in.SecretName
 		f["import.scope"] = cmp.Or(in.Scope, string(catalog.ScopeCluster))
+		f["import.unchecked"] = list(in.Unchecked)
 		for app, consumers := range in.Serves {
 			f["import.serves."+app] = list(consumers)
 		}

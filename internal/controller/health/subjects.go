@@ -1,0 +1,165 @@
+package health
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/cluster"
+	"github.com/depbroker/depbroker/internal/controller/routes"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/serving"
+	"github.com/depbroker/depbroker/internal/source"
+)
+
+// A subject is all that the snapshot says of an app's health. A key has two if the local
+// and the remote app of a move are in one namespace.
+type subject struct {
+	app    serving.App
+	object source.Meta // zero for an app that is not in the cluster
+
+	services         []string
+	elsewhere        bool // some address is a hostname of its own, and no Service's
+	routed, enforced bool
+	exportedTo       []string
+	target           serving.Health // of a remote app, as far as the snapshot has it
+}
+
+type index struct {
+	of        *lifecycle.Rules
+	subjects  map[client.ObjectKey][]subject
+	byService map[client.ObjectKey][]client.ObjectKey
+	has       map[serving.App]bool
+}
+
+func keyOf(app *catalog.App) client.ObjectKey {
+	return client.ObjectKey{Namespace: app.Namespace, Name: app.Name}
+}
+
+// indexOf gives an empty one for no snapshot.
+func (j *judge) indexOf(s *lifecycle.Rules) *index {
+	if s == nil {
+		return &index{}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.index == nil || j.index.of != s {
+		j.index = newIndex(s)
+	}
+	return j.index
+}
+
+func newIndex(s *lifecycle.Rules) *index {
+	x := &index{s, map[client.ObjectKey][]subject{}, map[client.ObjectKey][]client.ObjectKey{}, map[serving.App]bool{}}
+	declared := make(map[catalog.Origin]source.Outcome, len(s.Outcomes))
+	for _, o := range s.Outcomes {
+		if o.App == nil {
+			continue
+		}
+		// Several Services may make one app, and the first by name speaks for it.
+		if other, taken := declared[o.App.Origin]; !taken || o.Name < other.Name {
+			declared[o.App.Origin] = o
+		}
+	}
+	for _, o := range s.Catalog.Offerings() {
+		for _, app := range []*catalog.App{o.Local, o.Remote} {
+			if app == nil {
+				continue
+			}
+			is, key := subjectOf(s, app), keyOf(app)
+			if outcome, found := declared[app.Origin]; found {
+				is.object = outcome.Meta
+			}
+			x.subjects[key], x.has[is.app] = append(x.subjects[key], is), true
+			for _, name := range is.services {
+				service := client.ObjectKey{Namespace: app.Namespace, Name: name}
+				x.byService[service] = append(x.byService[service], key)
+			}
+		}
+	}
+	return x
+}
+
+func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
+	is := subject{app: serving.App{Name: app.Name, Remote: app.Remote != nil}}
+	if app.Scope == catalog.ScopeNamespace {
+		is.app = serving.App{Name: app.Name, Private: app.Namespace}
+	}
+	if app.Remote != nil {
+		if is.target = (serving.Target{}).Health(); is.app.Remote {
+			is.target = s.Targets[app.Name].Health()
+		}
+		return is
+	}
+	for _, e := range app.Endpoints() {
+		switch name := e.Deployment.Service; {
+		case e.Kind == catalog.Gateway:
+			is.routed, is.enforced = true, app.Routing.EnforceAtGateway
+			fallthrough
+		case e.Deployment.Hostname == "":
+			if !slices.Contains(is.services, name) {
+				is.services = append(is.services, name)
+			}
+		default:
+			is.elsewhere = true
+		}
+	}
+	for _, p := range s.Peers.ExportedTo(app) {
+		is.exportedTo = append(is.exportedTo, p.Name)
+	}
+	return is
+}
+
+// healthOf judges each part of a call's way to an app.
+func (j *judge) healthOf(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey, is subject) (serving.Health, error) {
+	if is.target.Status != "" {
+		// The snapshot has an import's Health only while the app also runs here.
+		if export := j.notes.Export(s.Peers, key.Name); export != nil && is.app.Remote && !is.target.IsDown() {
+			return export.Health, nil
+		}
+		return is.target, nil
+	}
+	health := serving.Up("each Service has a ready endpoint")
+	if is.routed {
+		health = j.frontOf(key, is)
+	}
+	if is.elsewhere || is.services == nil {
+		health = health.And(serving.Unknown(serving.Unseen, "an address of the app is no Service's, or it has none"))
+	}
+	for _, name := range is.services {
+		behind, err := j.endpointsOf(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name})
+		if err != nil {
+			return health, err
+		}
+		health = health.And(behind)
+	}
+	return health, nil
+}
+
+func (j *judge) frontOf(key client.ObjectKey, is subject) serving.Health {
+	switch front, found := j.board.Fronts.Get(key); {
+	case !j.appliesRoutes || !routes.MayOwn(is.object.Kind):
+		return serving.Unknown(serving.Unseen, "the broker doesn't keep the app's routes, so it can't see whether the gateway takes them")
+	case !found:
+		return serving.Unknown(serving.Pending, "the broker has not looked at the app's routes yet")
+	default:
+		return front.Health
+	}
+}
+
+func (j *judge) endpointsOf(ctx context.Context, key client.ObjectKey) (serving.Health, error) {
+	service, err := j.Get(ctx, cluster.Service, key)
+	if service == nil {
+		return serving.Down(serving.NoEndpoints, "the Service "+key.Name+" does not exist"), err
+	}
+	if service.Service.ClusterIP == "" {
+		return serving.Unknown(serving.Unseen, "the Service "+key.Name+" is an ExternalName"), nil
+	}
+	ready, err := j.HasReadyEndpoint(ctx, key)
+	if !ready {
+		return serving.Down(serving.NoEndpoints, "the Service "+key.Name+" has no ready endpoint"), err
+	}
+	return serving.Up(""), nil
+}

@@ -1,0 +1,89 @@
+package serving
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/depbroker/depbroker/catalog"
+)
+
+const checkTimeout = 3 * time.Second
+
+// A Check is the requests that show whether a remote app can be reached from here.
+type Check struct {
+	URLs []string
+	// Protected is a URL that the gateway must refuse, since the check sends no token. It may be empty.
+	Protected string
+}
+
+// CheckOf returns the Check of a remote app. enforced says that its gateway is to check tokens.
+func CheckOf(app *catalog.App, enforced bool) (c Check) {
+	for _, e := range app.Endpoints() {
+		if e.Port == 0 {
+			continue
+		}
+		if r := app.Routing; r != nil && e.Host == r.Hostname {
+			if e.Path = "/"; len(r.Routes) > 0 {
+				e.Path = r.Routes[0].Path
+			}
+			if enforced {
+				c.Protected = e.URI()
+			}
+		}
+		if !slices.Contains(c.URLs, e.URI()) {
+			c.URLs = append(c.URLs, e.URI())
+		}
+	}
+	return c
+}
+
+// Run makes each request through transport, which follows no redirect.
+func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
+	for _, url := range c.URLs {
+		switch status, err := get(ctx, transport, url); {
+		case err != nil:
+			return Down(Unreachable, url+": "+causeOf(err))
+		case status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout:
+			return Down(Unreachable, fmt.Sprintf("%s answers %d, so nothing is behind the gateway", url, status))
+		case url == c.Protected && status != http.StatusUnauthorized && status != http.StatusForbidden:
+			return Down(Unreachable, fmt.Sprintf("%s answers %d to a call with no token, which its gateway should refuse", url, status))
+		}
+	}
+	return Up("it answers")
+}
+
+func get(ctx context.Context, transport http.RoundTripper, url string) (status int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err
+	}
+	request.Header.Set("User-Agent", "depbroker")
+	reply, err := transport.RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	return reply.StatusCode, reply.Body.Close()
+}
+
+// causeOf leaves out ports and times, so that one fault is always the same text.
+func causeOf(err error) string {
+	if _, found := errors.AsType[*net.DNSError](err); found {
+		return "the name does not resolve"
+	}
+	if invalid, found := errors.AsType[x509.CertificateInvalidError](err); found && invalid.Reason == x509.Expired {
+		return "the certificate is not trusted: it has expired, or is not valid yet"
+	}
+	if refused, found := errors.AsType[*tls.CertificateVerificationError](err); found {
+		return fmt.Sprintf("the certificate is not trusted: %.300v", refused.Err)
+	}
+	return "nothing answers"
+}
