@@ -55,7 +55,7 @@ func (r *routesTest) apply(name, routing string) {
 	r.Apply(routedApp("name: "+name, name+".example.com", routing), "-n", "platform")
 }
 
-// await waits until an App has exactly these conditions, Ready and ServiceMissing apart, and these objects.
+// await waits until an App has exactly these conditions, Ready, Serving and ServiceMissing apart, and these objects.
 func (r *routesTest) await(namespace, app string, want ...string) {
 	r.t.Helper()
 	slices.Sort(want)
@@ -84,7 +84,7 @@ func (r *routesTest) state(namespace, app string) (state []string) {
 			state = append(state, item.Metadata.Name)
 		}
 		for _, c := range item.Status.Conditions {
-			if item.Kind == "App" && item.Metadata.Name == app && c.Type != "Ready" && c.Type != "ServiceMissing" {
+			if item.Kind == "App" && item.Metadata.Name == app && c.Type != "Ready" && c.Type != "ServiceMissing" && c.Type != "Serving" {
 				state = append(state, fmt.Sprintf("%s=%s/%s", c.Type, c.Status, c.Reason))
 			}
 		}

@@ -123,7 +123,7 @@ func makePlan(o owner, outcome source.Outcome, who peers.Callers, parent render.
 	case p.enforce && who.Nobody():
 		p.set(routesApplied, metav1.ConditionTrue, "NoCallers", inCluster+", but the app is Granted or isolated, and no peer reports a namespace that uses it, so the gateway lets nobody in yet")
 	default:
-		p.set(routesApplied, metav1.ConditionTrue, reasonApplied, inCluster+"; their own status says whether the gateway accepts them")
+		p.set(routesApplied, metav1.ConditionTrue, reasonApplied, inCluster+"; the condition Serving says whether the gateway accepts them")
 	}
 	if front.Authenticated && !app.Routing.EnforceAtGateway {
 		p.set(policyRequired, metav1.ConditionTrue, "Authenticated",

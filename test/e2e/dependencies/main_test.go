@@ -118,6 +118,7 @@ func TestIdleBrokerWritesOnlyItsLease(t *testing.T) {
 	p.want("vault", v1.ReasonBound, uri("vault", 8000))
 	p.Kubectl("delete", "app/vault", "-n", "platform")
 	p.want("vault", v1.ReasonWithdrawn, uri("vault", 8000))
+	p.wantTargets(1, "NoEndpoints")
 	p.awaitRenewals(1)
 
 	wantNoWrites := func(when string, meanwhile func()) {
