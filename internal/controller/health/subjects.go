@@ -98,7 +98,7 @@ func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
 		case e.Kind == catalog.Gateway:
 			is.routed, is.enforced = true, app.Routing.EnforceAtGateway
 			fallthrough
-		case e.Deployment.Hostname == "":
+		case e.Host == name+"."+app.Namespace+".svc":
 			if !slices.Contains(is.services, name) {
 				is.services = append(is.services, name)
 			}
