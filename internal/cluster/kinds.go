@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -103,8 +104,13 @@ func (k *Kind) New() *unstructured.Unstructured {
 }
 
 func (k *Kind) newList() (list client.ObjectList) {
-	if list = new(unstructured.UnstructuredList); k.isCompacted() {
+	switch typed, err := scheme.Scheme.New(k.listKind()); {
+	case k.isCompacted():
 		list = &objectList{}
+	case err == nil: // the cache holds a built-in kind as its Go type
+		list = typed.(client.ObjectList)
+	default:
+		list = new(unstructured.UnstructuredList)
 	}
 	list.GetObjectKind().SetGroupVersionKind(k.listKind())
 	return list
