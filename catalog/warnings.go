@@ -72,12 +72,12 @@ func misspeltConsumers(apps []*App) (warnings Problems) {
 	if !slices.ContainsFunc(apps, func(a *App) bool { return a.Remote != nil && len(a.Remote.Serves) > 0 }) {
 		return nil
 	}
-	consumers := map[string][]*App{}
+	consumers := map[string][]Consumer{}
 	usual := map[string]bool{} // the usual entries that name an app, which need no search
 	for _, app := range apps {
 		usual[app.Name], usual[app.Namespace+"/"+app.Name], usual[app.Namespace+"/*"] = true, true, true
 		for _, name := range slices.Concat(app.Dependencies, app.OptionalDependencies) {
-			consumers[name] = append(consumers[name], app)
+			consumers[name] = append(consumers[name], Consumer{Namespace: app.Namespace, Name: app.Name})
 		}
 	}
 	searches := 0
@@ -96,7 +96,7 @@ func misspeltConsumers(apps []*App) (warnings Problems) {
 			if slices.ContainsFunc(apps, func(a *App) bool { return names.Match(name, a.Name) && names.Match(namespace, a.Namespace) }) {
 				continue
 			}
-			if hint := nearestConsumer(entry, consumers[app.Name]); hint != "" {
+			if hint := NearestConsumer(entry, consumers[app.Name]); hint != "" {
 				warnings.Addf(app.Origin, fmt.Sprintf("spec.remote.serves[%d]", i), "%q matches no known consumer%s", entry, hint)
 			}
 		}
@@ -104,9 +104,10 @@ func misspeltConsumers(apps []*App) (warnings Problems) {
 	return warnings
 }
 
-// nearestConsumer compares one part of entry at a time, since a long namespace in
-// common would make any two names look alike.
-func nearestConsumer(entry string, consumers []*App) string {
+// NearestConsumer returns a hint to end a message about an entry of serves that matches none of
+// consumers, or "". It compares one part of entry at a time, since a long namespace in common
+// would make any two names look alike.
+func NearestConsumer(entry string, consumers []Consumer) string {
 	namespace, name := splitServes(entry)
 	var apps, namespaces []string
 	for _, c := range consumers {

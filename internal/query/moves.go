@@ -12,6 +12,7 @@ import (
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -21,14 +22,15 @@ type Step string
 // The steps.
 const (
 	Stuck      Step = "stuck"       // the remote app can't serve it, or it can't rebind
-	Behind     Step = "behind"      // it is told to move, and may still hold the local address
+	Waiting    Step = "waiting"     // serves names it, and it keeps the local app until the remote one can take its calls
+	Behind     Step = "behind"      // it is told to move, or to move back, and may still hold the old address
 	NotYet     Step = "not_yet"     // serves doesn't name it
 	NeverBound Step = "never_bound" // its manifest declares the app; what it calls is unknown
 	Followed   Step = "followed"    // it holds the remote address, or has no binding and will get it
 )
 
 // Steps has them all, with those that need attention first.
-var Steps = []Step{Stuck, Behind, NotYet, NeverBound, Followed}
+var Steps = []Step{Stuck, Waiting, Behind, NotYet, NeverBound, Followed}
 
 // Words gives the step as people read it, such as "not yet".
 func (s Step) Words() string { return strings.ReplaceAll(string(s), "_", " ") }
@@ -39,10 +41,22 @@ type Move struct {
 	Cluster string `json:"cluster"`
 	// NotStarted says that the app has no remote half yet.
 	NotStarted bool `json:"not_started,omitempty"`
+	// RemoteMissing says that the move has begun, and that the remote half is not in the catalog now.
+	RemoteMissing bool `json:"remote_missing,omitempty"`
+	// Target is zero while there is no remote half.
+	Target Target `json:"target,omitzero"`
 	// ServesIn is the Peer's line to edit, if the remote half is an import.
 	ServesIn string `json:"serves_in,omitempty"`
 	// Consumers counts them by step, and has every step.
 	Consumers map[Step]int `json:"consumers"`
+	// Waiting counts those at the step Waiting, by reason.
+	Waiting map[string]int `json:"waiting,omitempty"`
+	// OnRemote counts those that may hold the remote address.
+	OnRemote int `json:"on_remote"`
+	// HardCoded names the pods that have the local address written in, as namespace/pod.
+	HardCoded []string `json:"hard_coded,omitempty"`
+	// Assumed lists what a verdict of "can go" takes on trust, because the broker can't check it.
+	Assumed []string `json:"assumed,omitempty"`
 	// CanGo says that all have followed, and that the local app can be deleted.
 	CanGo bool `json:"can_go"`
 	// OnTrust counts the bindings that have followed, but whose pods the broker can't see.
@@ -54,8 +68,37 @@ type Move struct {
 type Mover struct {
 	Dependency
 	Step Step `json:"step"`
+	// WouldWait says what would hold one that is NotYet, if serves named it now.
+	WouldWait serving.Wait `json:"would_wait,omitzero"`
 	// PodsWithoutToken use its Secret, and mount no token for the app's audience.
 	PodsWithoutToken []string `json:"pods_without_token,omitempty"`
+}
+
+// Notes has all that there is to say about a mover beside its step.
+func (m Mover) Notes() []string {
+	notes := []string{m.WaitNote(), m.Reason, m.PodsNote()}
+	if w := m.WouldWait; w.Reason != "" {
+		notes[0] = fmt.Sprintf("it would wait (%s): %s", w.Reason, w.Message)
+	}
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+}
+
+// Headline says in a few words where a move stands.
+func (m Move) Headline() string {
+	headline := m.App + " is moving to " + cmp.Or(m.Cluster, "another cluster")
+	switch {
+	case m.NotStarted:
+		return m.App + " is not moving yet"
+	case m.RemoteMissing:
+		return headline + ", but its remote app is missing"
+	}
+	return headline
+}
+
+// IsMoving reports whether a shared app that runs here has a remote half, or a Peer's serves waits for one.
+func (p Platform) IsMoving(o *catalog.Offering) bool {
+	kind := KindOf(o)
+	return kind == MovingApp || kind == LocalApp && p.Peers.Moving(o.Name) != nil
 }
 
 // Percent is the share of consumers that have followed. It rounds down, so that
@@ -104,7 +147,7 @@ func (p Platform) Move(ctx context.Context, app string, paging Paging) (detail M
 		return detail, fmt.Errorf("%s is %w", app, ErrNotMoving)
 	}
 	o := p.Catalog.Offering("", app)
-	detail.Move, detail.Warnings = moves[0], append(p.checkTokens(ctx, o, movers), p.gatewayWarnings(o)...)
+	detail.Move, detail.Warnings = moves[0], slices.Concat(unmatched(p.servesOf(o), movers), p.checkTokens(ctx, o, movers), p.gatewayWarnings(o))
 	detail.Page, err = pageOf(movers, paging, func(m Mover) string {
 		return fmt.Sprint(slices.Index(Steps, m.Step), " ", m.Namespace, " ", m.Consumer, " ", m.Shared, " ", m.InstanceID)
 	})
@@ -115,9 +158,7 @@ func (p Platform) Move(ctx context.Context, app string, paging Paging) (detail M
 func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]Move, error) {
 	moves, deletions := map[string]*Move{}, map[string]*deletion{}
 	for _, o := range p.Catalog.Offerings() {
-		kind := KindOf(o)
-		moving := kind == MovingApp || kind == LocalApp && p.Peers.Moving(o.Name) != nil
-		if moving && (app == "" || o.Name == app) || kind == LocalApp && o.Name == app {
+		if p.IsMoving(o) && (app == "" || o.Name == app) || KindOf(o) == LocalApp && o.Name == app {
 			d, err := p.deletionOf(o)
 			if err != nil {
 				return nil, err
@@ -136,19 +177,34 @@ func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]M
 	if err != nil {
 		return nil, err
 	}
+	byApp := map[string][]Mover{}
 	for _, m := range movers {
-		move := moves[m.App]
-		if move.Consumers[m.Step]++; m.Step == Followed && (m.Who.Dependency == "" || !p.TracksPods) {
-			move.OnTrust += m.Bindings
-		}
+		p.count(moves[m.App], m)
+		byApp[m.App] = append(byApp[m.App], m)
 		visit(m)
 	}
 	var all []Move
 	audiences := sync.OnceValues(func() ([]audience, error) { return audiencesOf(p.Policies) })
 	for _, name := range slices.Sorted(maps.Keys(moves)) {
-		all = append(all, p.judged(*moves[name], doubt(name), deletions[name], audiences))
+		all = append(all, p.judged(ctx, *moves[name], byApp[name], doubt(name), deletions[name], audiences))
 	}
 	return all, nil
+}
+
+func (p Platform) count(move *Move, m Mover) {
+	move.Consumers[m.Step]++
+	if m.Step == Followed && (m.Who.Dependency == "" || !p.TracksPods) {
+		move.OnTrust += m.Bindings
+	}
+	if m.Step == Waiting {
+		move.Waiting[m.Waiting.Reason]++
+	}
+	if m.maybeRemote {
+		move.OnRemote++
+	}
+	if m.maybeRemote && move.NotStarted { // there was a remote app, though nothing declares one now
+		move.NotStarted, move.RemoteMissing = false, true
+	}
 }
 
 // movers lists the consumers of some moves.
@@ -166,7 +222,7 @@ func (p Platform) movers(ctx context.Context, app string, moves map[string]*Move
 				if loss := deletions[d.App].loss(p.Policies, d); loss != "" && d.Side != Private && !d.unasked {
 					m.Step, m.Reason = Stuck, loss
 				}
-				add(m)
+				add(p.withWaits(m))
 			}
 		}
 		return true
@@ -182,12 +238,14 @@ func (p Platform) movers(ctx context.Context, app string, moves map[string]*Move
 }
 
 func (p Platform) newMove(o *catalog.Offering) *Move {
-	m := &Move{App: o.Name, NotStarted: o.Remote == nil && p.Peers.Moving(o.Name) == nil, Consumers: map[Step]int{}}
+	m := &Move{App: o.Name, NotStarted: !p.IsMoving(o), Consumers: map[Step]int{}, Waiting: map[string]int{}}
+	m.RemoteMissing = o.Remote == nil && !m.NotStarted
 	for _, step := range Steps {
 		m.Consumers[step] = 0
 	}
 	if o.Remote != nil {
-		m.Cluster = o.Remote.Remote.Cluster
+		t := p.Targets[o.Name]
+		m.Cluster, m.Target = o.Remote.Remote.Cluster, Target{t.Health(), t.Reached.Reason == serving.Serving, t.Unchecked}
 	}
 	peer := p.Peers.Importing(o.Name)
 	if o.Remote == nil {
@@ -221,6 +279,12 @@ func moverOf(d Dependency, o *catalog.Offering, view filters.View) Mover {
 		return Mover{Dependency: d, Step: Followed}
 	case d.Side == Remote:
 		d.Reason = lack
+		return Mover{Dependency: d, Step: Behind}
+	case d.Waiting.Reason != "":
+		d.Reason = lack
+		return Mover{Dependency: d, Step: Waiting}
+	case d.Side == Local && d.maybeRemote:
+		d.Reason = "it is to use the local app, and may still hold the remote address"
 		return Mover{Dependency: d, Step: Behind}
 	default:
 		d.Reason = cmp.Or(d.Reason, lack)

@@ -94,8 +94,12 @@ func (p Platform) checkTokens(ctx context.Context, o *catalog.Offering, movers [
 }
 
 // gatewayWarnings warns that a gateway may not keep out the callers that this cluster
-// does, if the app has scope Granted or is isolated.
+// does, if the app has scope Granted or is isolated. Where the exporter says how closed its
+// app is, the verdict decides by that.
 func (p Platform) gatewayWarnings(o *catalog.Offering) []string {
+	if p.Targets[o.Name].Export != nil {
+		return nil
+	}
 	var limits []string
 	if peer := p.Peers.Importing(o.Name); o.Local.Scope == catalog.ScopeGranted || peer != nil && peer.Imported[o.Name].Scope == catalog.ScopeGranted {
 		limits = append(limits, "has scope Granted")

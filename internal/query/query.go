@@ -15,6 +15,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -39,7 +40,10 @@ type Cluster struct {
 	// its pods have them.
 	TracksPods bool
 	// Tokenless names the pods that use a Dependency's Secret, and mount no token for an audience.
-	Tokenless  func(ctx context.Context, namespace, dependency, audience string) ([]string, error)
+	Tokenless func(ctx context.Context, namespace, dependency, audience string) ([]string, error)
+	// HardCoded names, as namespace/pod, the pods with a local app's address written into their
+	// environment or arguments. It is nil where the broker can't see pods.
+	HardCoded  func(ctx context.Context, app *catalog.App) ([]string, error)
 	Unrecorded Unrecorded // nil unless it serves Dependencies
 	Network    isolation.Network
 }

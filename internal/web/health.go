@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 var (
@@ -16,6 +17,8 @@ var (
 	goneDesc  = prometheus.NewDesc("depbroker_gone_bindings", "Bindings that have no credentials any more.", nil, nil)
 	caDesc    = prometheus.NewDesc("depbroker_ca_by_path_bindings", "Bindings that name a CA's file and don't carry it.", nil, nil)
 	moveDesc  = prometheus.NewDesc("depbroker_move_consumers", "Consumers of the apps that are moving, by how far they are.", []string{"step"}, nil)
+	waitDesc  = prometheus.NewDesc("depbroker_move_waiting_consumers", "Consumers that serves names and that keep the local app, by reason.", []string{"reason"}, nil)
+	downDesc  = prometheus.NewDesc("depbroker_move_targets_down", "Moves whose remote app is down while some consumer holds its address.", nil, nil)
 )
 
 // The first count after a reload reads the whole store, and anyone may scrape. So
@@ -28,7 +31,9 @@ const (
 
 type counts struct {
 	query.Health
-	movers map[query.Step]int
+	movers      map[query.Step]int
+	waiting     map[string]int
+	targetsDown int
 }
 
 // healthCollector counts stale and gone bindings, and the consumers of moves.
@@ -46,6 +51,8 @@ func (*healthCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- goneDesc
 	descs <- caDesc
 	descs <- moveDesc
+	descs <- waitDesc
+	descs <- downDesc
 }
 
 func (c *healthCollector) Collect(out chan<- prometheus.Metric) {
@@ -64,6 +71,10 @@ func (c *healthCollector) Collect(out chan<- prometheus.Metric) {
 		for _, step := range query.Steps {
 			out <- gauge(moveDesc, c.last.movers[step], string(step))
 		}
+		for _, reason := range serving.WaitReasons {
+			out <- gauge(waitDesc, c.last.waiting[reason], reason)
+		}
+		out <- gauge(downDesc, c.last.targetsDown)
 	}
 }
 
@@ -79,12 +90,19 @@ func (c *healthCollector) start() <-chan struct{} {
 
 func (c *healthCollector) count(p query.Platform) {
 	start := time.Now()
+	p.HardCoded = nil                             // it reads every pod, and no metric needs the verdict
 	health, err := p.Health(context.Background()) // ends when the store is closed
 	moves, movesErr := p.Moves(context.Background(), query.Paging{Limit: math.MaxInt})
-	found := counts{health, map[query.Step]int{}}
+	found := counts{Health: health, movers: map[query.Step]int{}, waiting: map[string]int{}}
 	for _, move := range moves.Items {
 		for step, count := range move.Consumers {
 			found.movers[step] += count
+		}
+		for reason, count := range move.Waiting {
+			found.waiting[reason] += count
+		}
+		if move.Failing() {
+			found.targetsDown++
 		}
 	}
 	c.mu.Lock()

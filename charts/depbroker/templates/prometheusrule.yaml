@@ -67,6 +67,18 @@ spec:
           labels: {severity: warning, {{ $labels }}}
           annotations:
             summary: Consumers have lost a plan. Run "depbroker stale", then restore the plan or unbind them.
+        - alert: DepbrokerMoveIsWaiting
+          expr: max by (reason) (depbroker_move_waiting_consumers{ {{- $own -}} }) > 0
+          for: 15m
+          labels: {severity: warning, {{ $labels }}}
+          annotations:
+            summary: Consumers that are told to move still use the local app. Run "depbroker moves", and mend what it names.
+        - alert: DepbrokerMoveTargetDown
+          expr: max(depbroker_move_targets_down{ {{- $own -}} }) > 0
+          for: 2m
+          labels: {severity: critical, {{ $labels }}}
+          annotations:
+            summary: Consumers have moved to an app that is down. Run "depbroker moves", then mend the app or take them out of serves.
         - alert: DepbrokerImportIsOld
           expr: max by (peer) (depbroker_peer_import_age_seconds{ {{- $own -}} }) > 300
           for: 5m

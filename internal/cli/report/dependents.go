@@ -16,7 +16,7 @@ import (
 func Dependents(w io.Writer, all []query.Dependency) error {
 	rows := [][]string{{"NAMESPACE", "CONSUMER", "PLAN", "BINDINGS", "HOLDS", "SERVED BY"}}
 	for _, d := range all {
-		rows = append(rows, []string{d.Place(), consumer(d.Who), plan(d), strconv.Itoa(d.Bindings), string(d.Holds), servedBy(d.Side, d.Reason)})
+		rows = append(rows, []string{d.Place(), consumer(d.Who), plan(d), strconv.Itoa(d.Bindings), string(d.Holds), servedBy(d.Side, cmp.Or(d.Reason, d.WaitNote()))})
 	}
 	return table(w, rows)
 }
@@ -94,15 +94,18 @@ func Moves(w io.Writer, all []query.MoveDetail) error {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		if m.NotStarted {
-			fmt.Fprintf(w, "%s is not moving yet\n\n", humanize.Printable(m.App))
-		} else {
-			fmt.Fprintf(w, "%s is moving to %s: %d%% followed\n\n", humanize.Printable(m.App), humanize.Printable(cmp.Or(m.Cluster, "another cluster")), m.Percent())
+		headline := m.Headline()
+		if !m.NotStarted {
+			headline += fmt.Sprintf(": %d%% followed", m.Percent())
 		}
+		fmt.Fprintln(w, humanize.Printable(headline))
+		if note := m.Target.Note(); note != "" {
+			fmt.Fprintln(w, humanize.Printable(note))
+		}
+		fmt.Fprintln(w)
 		rows := [][]string{{"STEP", "NAMESPACE", "CONSUMER", "PLAN", "HOLDS", "NOTE"}}
 		for _, c := range m.Items {
-			notes := slices.DeleteFunc([]string{c.Reason, c.PodsNote()}, func(note string) bool { return note == "" })
-			rows = append(rows, []string{c.Step.Words(), c.Namespace, consumer(c.Who), plan(c.Dependency), string(c.Holds), strings.Join(notes, "; ")})
+			rows = append(rows, []string{c.Step.Words(), c.Namespace, consumer(c.Who), plan(c.Dependency), string(c.Holds), strings.Join(c.Notes(), "; ")})
 		}
 		if len(m.Items) > 0 {
 			if err := table(w, rows); err != nil {

@@ -45,3 +45,8 @@ func givenIn(secret *corev1.Secret) (apps []store.Given) {
 	}
 	return apps
 }
+
+// RemoteApps counts the apps in a Secret that run in another cluster.
+func RemoteApps(secret *corev1.Secret) int {
+	return len(slices.DeleteFunc(givenIn(secret), func(g store.Given) bool { return g.Side != store.Remote }))
+}

@@ -4,6 +4,8 @@ package imports
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -17,14 +19,16 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/source"
 )
 
 const (
 	fieldManager = "depbroker-imports"
 	// overdue is well past the longest that a good request takes.
-	overdue    = time.Minute
-	maxRefused = 20
+	overdue = time.Minute
+	// maxLines bounds each list in the message.
+	maxLines = 20
 )
 
 // Controller goes by the store's notes, since another replica may be the one that asks.
@@ -35,6 +39,7 @@ func Controller(notes *peers.Notes) controller.Controller {
 			notes.Changed().Subscribe(ctx, func(store.Cause) { add(env.Keys(ctx, cluster.Peer)...) })
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
+			index := query.NewIndex()
 			return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 				object, err := env.Get(ctx, cluster.Peer, key)
 				if object == nil {
@@ -45,7 +50,11 @@ func Controller(notes *peers.Notes) controller.Controller {
 				outcome := s.Outcomes[string(object.GetUID())]
 				if p := s.Peers.Get(key.Name); p != nil && p.Spec.Import != nil && outcome.State != source.Nothing {
 					contact := notes.Contact(p.Name)
-					wanted = append(wanted, condition(p, contact))
+					unmatched, err := query.Platform{Snapshot: s.Snapshot, Store: s.Store, Index: index, PeerNotes: notes}.Unmatched(ctx, p)
+					if err != nil { // the rest of the condition is still worth writing
+						env.Log.WarnContext(ctx, "the entries of serves could not be checked", "peer", p.Name, "error", err)
+					}
+					wanted = append(wanted, condition(p, contact, notServing(p, notes.Exports(p.Name)), unmatched))
 					again = max(0, overdue+time.Second-contact.Age()) // for a replica that has stopped asking
 					wanted[0].ObservedGeneration = outcome.Generation
 				}
@@ -60,8 +69,18 @@ func Controller(notes *peers.Notes) controller.Controller {
 	}
 }
 
+// notServing has a line for each imported app that its exporter says is down.
+func notServing(p *peers.Peer, exports peers.Exports) (lines []string) {
+	for _, app := range slices.Sorted(maps.Keys(p.Imported)) {
+		if e := exports.Apps[app]; e.IsDown() {
+			lines = append(lines, fmt.Sprintf("%s: The peer says that it is not serving (%s).", app, e.Reason))
+		}
+	}
+	return lines
+}
+
 // condition gives a time only while the import is old, so that a healthy Peer is never written.
-func condition(p *peers.Peer, contact peers.Contact) metav1.Condition {
+func condition(p *peers.Peer, contact peers.Contact, down, unmatched []string) metav1.Condition {
 	apps, age := humanize.Count(len(p.Imported), "app"), "It has never answered, so nothing is imported."
 	if !contact.Answered.IsZero() {
 		age = fmt.Sprintf("The import of %s stays in service, with %s.", contact.Answered.Format(time.RFC3339), apps)
@@ -80,10 +99,10 @@ func condition(p *peers.Peer, contact peers.Contact) metav1.Condition {
 	}
 	var refused []string
 	for _, problem := range p.Refused {
-		refused = append(refused, controller.Clip(problem.String(), controller.MaxNote))
+		refused = append(refused, problem.String())
 	}
-	for _, line := range humanize.Some(refused, maxRefused) {
-		c.Message += "\n" + line
+	for _, line := range slices.Concat(humanize.Some(refused, maxLines), humanize.Some(down, maxLines), humanize.Some(unmatched, maxLines)) {
+		c.Message += "\n" + controller.Clip(line, controller.MaxNote)
 	}
 	return c
 }

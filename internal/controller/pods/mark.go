@@ -15,6 +15,8 @@ type Mark struct {
 	At   time.Time
 	// Refreshed is when the pod had the Second step of an earlier change.
 	Refreshed time.Time
+	// Remote is how many remote apps the Secrets had at a Roll.
+	Remote int
 }
 
 // A Step is what a Mark was written for.
@@ -34,7 +36,8 @@ const markLayout = "%s %s %d %d"
 // MarkIn gives the zero Mark for annotations that have none.
 func MarkIn(annotations map[string]string) (m Mark) {
 	var at, refreshed int64
-	if _, err := fmt.Sscanf(annotations[controller.HashAnnotation], markLayout, &m.Hash, &m.Step, &at, &refreshed); err != nil {
+	// A mark with no remote app, or from an earlier release, has only four fields.
+	if n, _ := fmt.Sscanf(annotations[controller.HashAnnotation], markLayout+" %d", &m.Hash, &m.Step, &at, &refreshed, &m.Remote); n < 4 {
 		return Mark{}
 	}
 	m.At, m.Refreshed = time.UnixMilli(at), time.UnixMilli(refreshed)
@@ -42,5 +45,9 @@ func MarkIn(annotations map[string]string) (m Mark) {
 }
 
 func (m Mark) String() string {
-	return fmt.Sprintf(markLayout, m.Hash, m.Step, m.At.UnixMilli(), max(m.Refreshed.UnixMilli(), 0))
+	text := fmt.Sprintf(markLayout, m.Hash, m.Step, m.At.UnixMilli(), max(m.Refreshed.UnixMilli(), 0))
+	if m.Remote > 0 {
+		text += fmt.Sprint(" ", m.Remote)
+	}
+	return text
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
 	"github.com/depbroker/depbroker/internal/controller/pods"
@@ -20,7 +21,8 @@ import (
 const (
 	// together lets Secrets that change at about the same time share a roll.
 	together = 2 * time.Second
-	// rest keeps a Secret that flaps from making ReplicaSets without end.
+	// rest keeps a Secret that flaps from making ReplicaSets without end. A move back doesn't
+	// wait for it, since calls may be failing. The next move away does, so the bound holds.
 	rest      = 30 * time.Second
 	lookAgain = 10 * time.Second
 	// longestWait bounds the wait for the rate limit, so that the reconcile has time left to roll.
@@ -31,6 +33,7 @@ type workload struct {
 	client.Object
 	template *corev1.PodTemplateSpec
 	paused   bool
+	remote   int // how many remote apps its Secrets have
 }
 
 // find reads the workload that an owner is, or belongs to. Its Object is nil for
@@ -49,15 +52,15 @@ func (r *roller) find(ctx context.Context, namespace string, ref *metav1.OwnerRe
 		}
 	case "Deployment":
 		if d := (&appsv1.Deployment{}); get(d) {
-			w = workload{d, &d.Spec.Template, d.Spec.Paused}
+			w = workload{Object: d, template: &d.Spec.Template, paused: d.Spec.Paused}
 		}
 	case "StatefulSet":
 		if set := (&appsv1.StatefulSet{}); get(set) {
-			w = workload{set, &set.Spec.Template, false}
+			w = workload{Object: set, template: &set.Spec.Template}
 		}
 	case "DaemonSet":
 		if set := (&appsv1.DaemonSet{}); get(set) {
-			w = workload{set, &set.Spec.Template, false}
+			w = workload{Object: set, template: &set.Spec.Template}
 		}
 	}
 	return w, client.IgnoreNotFound(err)
@@ -81,7 +84,7 @@ func (r *roller) roll(ctx context.Context, s *lifecycle.Rules, o owner) (rolled 
 	}
 	// The patch names the resourceVersion, so that two leaders can't both roll the workload.
 	patch := client.MergeFromWithOptions(w.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, controller.HashAnnotation, pods.Mark{Hash: pods.HashOf(uses), Step: pods.Roll, At: time.Now()}.String())
+	metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, controller.HashAnnotation, pods.Mark{Hash: pods.HashOf(uses), Step: pods.Roll, At: time.Now(), Remote: w.remote}.String())
 	switch err := r.Client.Patch(ctx, w.Object, patch, client.FieldOwner(controller.FieldOwner)); {
 	case apierrors.IsConflict(err):
 		return true, time.Now(), nil
@@ -102,6 +105,9 @@ func (r *roller) due(ctx context.Context, s *lifecycle.Rules, o owner) (w worklo
 	if uses, err = pods.Uses(ctx, r.Env, o.namespace, &w.template.Spec); err != nil {
 		return w, nil, due, err
 	}
+	if w.remote, err = r.remoteApps(ctx, w); err != nil {
+		return w, nil, due, err
+	}
 	var changed time.Time
 	more := false
 	for _, use := range uses {
@@ -111,15 +117,29 @@ func (r *roller) due(ctx context.Context, s *lifecycle.Rules, o owner) (w worklo
 		// Wait for Secrets that are yet to be written, as when the last leader stopped between two.
 		more = more || use.Restart && dependencies.WillChange(ctx, r.Env, s, use.Dependency, use.Hash)
 	}
-	last := pods.MarkIn(w.template.Annotations).At
+	last := pods.MarkIn(w.template.Annotations)
 	switch {
-	case changed.Before(o.change) || last.After(o.change): // the template no longer uses the Secret, or has been rolled
+	case changed.Before(o.change) || last.At.After(o.change): // the template no longer uses the Secret, or has been rolled
 	case w.paused:
 		due = time.Now().Add(lookAgain)
 	case more:
 		due = time.Now().Add(together)
+	case w.remote < last.Remote: // a move back
+		due = changed.Add(together)
 	default:
-		due = slices.MaxFunc([]time.Time{changed.Add(together), last.Add(rest)}, time.Time.Compare)
+		due = slices.MaxFunc([]time.Time{changed.Add(together), last.At.Add(rest)}, time.Time.Compare)
 	}
 	return w, uses, due, nil
+}
+
+// remoteApps counts the apps in a workload's Secrets that run in another cluster.
+func (r *roller) remoteApps(ctx context.Context, w workload) (count int, _ error) {
+	for name := range cluster.SecretUses(&w.template.Spec) {
+		var secret corev1.Secret
+		if err := r.Cache.Get(ctx, client.ObjectKey{Namespace: w.GetNamespace(), Name: name}, &secret); cluster.IgnoreAbsent(err) != nil {
+			return 0, err
+		}
+		count += dependencies.RemoteApps(&secret)
+	}
+	return count, nil
 }

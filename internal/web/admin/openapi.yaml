@@ -311,6 +311,26 @@ components:
         holds: {$ref: '#/components/schemas/Holds'}
         reason: {type: string, description: "Why it is missing"}
         bindings: {type: integer}
+        waiting: {$ref: '#/components/schemas/Wait'}
+    Wait:
+      description: Why a consumer keeps the local app though serves names it. As would_wait, why it would if serves named it now.
+      type: object
+      additionalProperties: false
+      required: [reason, message]
+      properties:
+        reason: {type: string, description: "Such as TargetNotServing, TargetUnreachable, NotAdmitted or NoToken"}
+        message: {type: string}
+    Target:
+      description: The state of a move's remote app
+      type: object
+      additionalProperties: false
+      required: [serving, reason, reached]
+      properties:
+        serving: {type: string, enum: ["True", "False", Unknown]}
+        reason: {type: string}
+        message: {type: string}
+        reached: {type: boolean, description: "It answers this broker's own check"}
+        unchecked: {type: boolean, description: "Its health is taken on trust"}
     Unbound:
       type: object
       additionalProperties: false
@@ -364,9 +384,15 @@ components:
         app: {type: string}
         cluster: {type: string}
         not_started: {type: boolean, description: "The app has no remote half yet"}
+        remote_missing: {type: boolean, description: "The move has begun, and the remote half is not in the catalog now"}
+        target: {$ref: '#/components/schemas/Target'}
         serves_in: {type: string, description: "The Peer's line to edit, if the remote half is an import"}
         consumers: {type: object, description: "How many are at each step", additionalProperties: {type: integer}}
-        can_go: {type: boolean, description: "All have followed, no peer has consumers of it, and deleting it would show it to no more namespaces"}
+        waiting: {type: object, description: "How many of those at the step waiting have each reason", additionalProperties: {type: integer}}
+        on_remote: {type: integer, description: "Consumers that may hold the remote address"}
+        hard_coded: {type: array, description: "Pods with the local address in their environment or arguments, as namespace/pod", items: {type: string}}
+        assumed: {type: array, description: "What can_go takes on trust, because the broker can't check it", items: {type: string}}
+        can_go: {type: boolean, description: "The local app can be deleted. If not, the verdict says why."}
         on_trust: {type: integer, description: "Bindings that have followed, but whose pods the broker can't see"}
         verdict: {type: string}
     MoveDetail:
@@ -377,9 +403,15 @@ components:
         app: {type: string}
         cluster: {type: string}
         not_started: {type: boolean, description: "The app has no remote half yet"}
+        remote_missing: {type: boolean, description: "The move has begun, and the remote half is not in the catalog now"}
+        target: {$ref: '#/components/schemas/Target'}
         serves_in: {type: string, description: "The Peer's line to edit, if the remote half is an import"}
         consumers: {type: object, description: "How many are at each step", additionalProperties: {type: integer}}
-        can_go: {type: boolean, description: "All have followed, no peer has consumers of it, and deleting it would show it to no more namespaces"}
+        waiting: {type: object, description: "How many of those at the step waiting have each reason", additionalProperties: {type: integer}}
+        on_remote: {type: integer, description: "Consumers that may hold the remote address"}
+        hard_coded: {type: array, description: "Pods with the local address in their environment or arguments, as namespace/pod", items: {type: string}}
+        assumed: {type: array, description: "What can_go takes on trust, because the broker can't check it", items: {type: string}}
+        can_go: {type: boolean, description: "The local app can be deleted. If not, the verdict says why."}
         on_trust: {type: integer, description: "Bindings that have followed, but whose pods the broker can't see"}
         verdict: {type: string}
         warnings: {type: array, items: {type: string}}
@@ -405,7 +437,9 @@ components:
         holds: {$ref: '#/components/schemas/Holds'}
         reason: {type: string, description: "Why it is stuck, or what it loses by moving"}
         bindings: {type: integer}
-        step: {type: string, enum: [stuck, behind, not_yet, never_bound, followed]}
+        step: {type: string, enum: [stuck, waiting, behind, not_yet, never_bound, followed]}
+        waiting: {$ref: '#/components/schemas/Wait'}
+        would_wait: {$ref: '#/components/schemas/Wait'}
         pods_without_token: {type: array, description: "They use its Secret, and mount no token for the app's audience", items: {type: string}}
     Peer:
       type: object

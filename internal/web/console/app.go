@@ -71,7 +71,7 @@ func loadApp(r request) (any, error) {
 }
 
 func (page *appPage) loadConsumers(r request) error {
-	if page.Kind() == query.MovingApp {
+	if page.Shared != nil && r.IsMoving(page.Shared) {
 		move, err := r.Move(r.Context(), page.Name, query.Paging{Limit: 1})
 		if err != nil {
 			return err

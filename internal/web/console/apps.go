@@ -103,7 +103,7 @@ func loadApps(r request) (any, error) {
 		if a.Kind() != query.MissingApp {
 			page.Apps++
 		}
-		if a.Kind() == query.MovingApp {
+		if a.Shared != nil && r.IsMoving(a.Shared) {
 			page.Moves++
 		}
 	}

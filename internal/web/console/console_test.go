@@ -114,7 +114,7 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 		{full, "/catalog?namespace=dev&show=visible&q=rbac", 200, "rbac in dev api visible", "gateway"},
 		{full, "/catalog?namespace=locked", 200, "This catalog is unavailable", ""},
 		{full, "/moves", 200, "rbac eu-west 0% The local rbac can't go yet: 1 stuck, 2 behind, 1 not yet, there is no telling who would see it then.", "checkout"},
-		{full, "/moves/rbac", 200, "0% Progress 1 stuck 2 behind 1 not yet 0 never bound 0 followed", "can go"},
+		{full, "/moves/rbac", 200, "0% Progress 1 stuck 0 waiting 2 behind 1 not yet 0 never bound 0 followed", "can go"},
 		{full, "/apps/rbac", 200, "checkout stale shop api local remote", ""},
 		{full, "/graph?app=rbac", 200, "dev/ → rbac: holds local, would get private", ""},
 		{full, "/graph?app=RBAC&namespace=lab", 200, "2 nodes and 1 edge", "checkout"},

@@ -95,7 +95,7 @@ func TestPagesAgreeWithTheCommands(t *testing.T) {
 	page.reads("tbody tr", "billing eu-west 40% "+verdict)
 	page.visit("/moves/billing")
 	page.reads(".verdict", verdict)
-	page.reads(".figures b", "40% | 0 | 1 | 1 | 1 | 2")
+	page.reads(".figures b", "40% | 0 | 0 | 1 | 1 | 1 | 2")
 	page.reads("tbody tr", "behind checkout shop api local | not yet helpdesk support api local | never bound nightly-report finance none | "+
 		"followed month-end finance api remote | followed month-end finance api remote")
 	page.says(".remedies", "bind again", "add the consumer to the remote app's serves")

@@ -24,6 +24,7 @@ const (
 	refusals = `depbroker_refusals_total{OWN, cause="credentials"}`
 	ca       = `depbroker_certificate_expiry_timestamp_seconds{OWN, certificate="ca"}`
 	serving  = `depbroker_certificate_expiry_timestamp_seconds{OWN, certificate="serving"}`
+	waiting  = `depbroker_move_waiting_consumers{OWN, reason="NoToken"}`
 
 	in13Days, in15Days = "1123200x90", "1296000x90"
 )
@@ -80,6 +81,14 @@ var alertCases = map[string]struct {
 		values: "bindingsFor: 2h",
 		firing: series{"depbroker_gone_bindings{OWN}": "0x20 1x70"},
 		quiet:  []series{{"depbroker_gone_bindings{OWN}": "0x40 9x50"}, {"depbroker_gone_bindings{OWN}": "0x90"}},
+	},
+	"DepbrokerMoveIsWaiting": {
+		firing: series{waiting: "0x70 1x20"},
+		quiet:  []series{{waiting: "0x80 9x10"}, {waiting: "9x80 0x10"}},
+	},
+	"DepbrokerMoveTargetDown": {
+		firing: series{`depbroker_move_targets_down{OWN, pod="a"}`: "0x85 1x5", `depbroker_move_targets_down{OWN, pod="b"}`: "0x90"},
+		quiet:  []series{{"depbroker_move_targets_down{OWN}": "0x88 1x2"}, {"depbroker_move_targets_down{OWN}": "0x90"}},
 	},
 	"DepbrokerImportIsOld": {
 		firing: series{`depbroker_peer_import_age_seconds{OWN, peer="eu"}`: "5x75 65+60x15"},
