@@ -15,6 +15,7 @@ import (
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/boltstore"
 	"github.com/depbroker/depbroker/test/storetest"
@@ -175,7 +176,8 @@ func (w *world) catchUp() {
 }
 
 func (w *world) move() query.MoveDetail {
-	p := query.Platform{Snapshot: w.rules.Snapshot, Store: w.rules.Store, Cluster: query.Cluster{TracksPods: true}}
+	p := query.Platform{Snapshot: w.rules.Snapshot, Store: w.rules.Store, Cluster: query.Cluster{TracksPods: true, HardCoded: hardCoded(nil)}}
+	p.Targets = map[string]serving.Target{"rbac": healthy()}
 	move, err := p.Move(w.Context(), "rbac", query.Paging{Limit: 100})
 	check(w.T, err, nil, nil)
 	return move

@@ -2,6 +2,7 @@
 package imports
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ const (
 	fieldManager = "depbroker-imports"
 	// overdue is well past the longest that a good request takes.
 	overdue = time.Minute
+	// healthRest keeps an app that flaps from causing a write of its Peer each time.
+	healthRest = 10 * time.Second
 	// maxLines bounds each list in the message.
 	maxLines = 20
 )
@@ -39,10 +42,11 @@ func Controller(notes *peers.Notes) controller.Controller {
 			notes.Changed().Subscribe(ctx, func(store.Cause) { add(env.Keys(ctx, cluster.Peer)...) })
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			index := query.NewIndex()
+			index, health := query.NewIndex(), healthLines{}
 			return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 				object, err := env.Get(ctx, cluster.Peer, key)
 				if object == nil {
+					delete(health, key.Name)
 					return 0, err
 				}
 				var wanted []metav1.Condition
@@ -54,8 +58,9 @@ func Controller(notes *peers.Notes) controller.Controller {
 					if err != nil { // the rest of the condition is still worth writing
 						env.Log.WarnContext(ctx, "the entries of serves could not be checked", "peer", p.Name, "error", err)
 					}
-					wanted = append(wanted, condition(p, contact, notServing(p, notes.Exports(p.Name)), unmatched))
-					again = max(0, overdue+time.Second-contact.Age()) // for a replica that has stopped asking
+					down, held := health.of(p.Name, notServing(p, notes.Exports(p.Name)))
+					wanted = append(wanted, condition(p, contact, down, unmatched))
+					again = cmp.Or(held, max(0, overdue+time.Second-contact.Age())) // for a replica that has stopped asking
 					wanted[0].ObservedGeneration = outcome.Generation
 				}
 				if conditions, changed := controller.Merge(controller.Conditions(object, v1.ConditionImported), wanted); changed {
@@ -67,6 +72,27 @@ func Controller(notes *peers.Notes) controller.Controller {
 			}
 		},
 	}
+}
+
+// healthLines remembers what each Peer's message last said of its apps' health, and since when.
+type healthLines map[string]said
+
+type said struct {
+	lines []string
+	since time.Time
+}
+
+// of returns the lines to write. If newer ones are held back, it also says for how long.
+func (h healthLines) of(peer string, lines []string) (_ []string, held time.Duration) {
+	last := h[peer]
+	if slices.Equal(last.lines, lines) {
+		return lines, 0
+	}
+	if held = healthRest - time.Since(last.since); !last.since.IsZero() && held > 0 {
+		return last.lines, held
+	}
+	h[peer] = said{lines, time.Now()}
+	return lines, 0
 }
 
 // notServing has a line for each imported app that its exporter says is down.

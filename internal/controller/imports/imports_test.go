@@ -8,6 +8,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/controller/imports"
 	"github.com/depbroker/depbroker/internal/peers"
+	"github.com/depbroker/depbroker/internal/serving"
 	"github.com/depbroker/depbroker/test/controllertest"
 )
 
@@ -88,6 +89,23 @@ func TestPeerSaysWhetherItsImportIsCurrent(t *testing.T) {
 		p.Must(notes.SaveContact(t.Context(), "ap", peers.Contact{Answered: time.Now()}, nil))
 		applyPeer(p, "ap", importing("ledger"))
 		p.Want("True SomeRefused 1 "+current+"\ncluster: Peer ap: spec.import.apps: the peer also offers extra, which this list ignores", "peer/ap", full)
+	})
+
+	t.Run("an app that is not serving is named", func(t *testing.T) {
+		p := p.For(t)
+		offer := offerOf(p, "rbac")
+		offer.Exports.Apps = map[string]serving.Export{"rbac": {Health: serving.Down(serving.NoEndpoints, "no pod is ready")}}
+		p.Must(notes.SaveContact(t.Context(), "eu", peers.Contact{Answered: time.Now().Add(time.Hour)}, offer))
+		p.Want("True Current 1 "+current+"\nrbac: The peer says that it is not serving (NoEndpoints).", "peer/eu", full)
+	})
+
+	t.Run("an entry of serves that matches no consumer is named", func(t *testing.T) {
+		p := p.For(t)
+		p.Must(notes.SaveContact(t.Context(), "sa", peers.Contact{Answered: time.Now().Add(time.Hour)}, offerOf(p, "stock")))
+		p.App("stock", 8000, "")
+		p.Apply("---\n{apiVersion: depbroker.dev/v1, kind: App, metadata: {name: checkout}, spec: {dependencies: [stock], deployments: [{name: api, public: {port: 80}}]}}")
+		applyPeer(p, "sa", strings.Replace(importing("stock"), "apps:", "serves: {stock: [chekout]}, apps:", 1))
+		p.Want("True Current 1 "+current+"\n"+`stock: The entry "chekout" of serves matches no consumer; did you mean "checkout"?`, "peer/sa", full)
 	})
 
 	t.Run("a Peer that no longer imports has no condition", func(t *testing.T) {

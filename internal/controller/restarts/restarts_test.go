@@ -16,6 +16,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/dependencies"
 	"github.com/depbroker/depbroker/internal/controller/pods"
+	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/controllertest"
 	"github.com/depbroker/depbroker/test/harness"
@@ -100,9 +101,31 @@ func TestRestarts(t *testing.T) {
 		"each kind rolls once":  eachKindRollsOnce,
 		"namespaces take turns": namespacesTakeTurns,
 		"a merged file rolls":   mergedFileRolls,
+		"a move back rolls":     moveBackDoesNotRest,
 		"leaders change":        leadersChange,
 	} {
 		t.Run(name, func(t *testing.T) { test(platform{shared.For(t), t}) })
+	}
+}
+
+func moveBackDoesNotRest(p platform) {
+	p.Run(dependencies.Controller(dependencies.Options{CountPods: true}), Controller(6000))
+	p.Namespace("back")
+	p.App("orders", 8000, "")
+	p.depend("back", "orders", true)
+	w := p.workload("Deployment", "back", "web", "", "orders")
+	offer, err := peers.ReadOffer(strings.NewReader(`{"apiVersion": "depbroker.dev/v1", "kind": "AppList", "items": [{"apiVersion": "depbroker.dev/v1", "kind": "App",
+		"metadata": {"name": "orders"}, "spec": {"routing": {"hostname": "orders.eu.example.com"}, "deployments": [{"name": "api", "hostname": "orders.eu.example.com", "public": {"tlsPort": 443}}]}}]}`))
+	p.Must(err)
+	p.Must(p.Broker.PeerNotes.SaveContact(p.t.Context(), "eu", peers.Contact{}, offer))
+	const remote = `---
+{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: eu}, spec: {import: {url: "https://depbroker.eu.example.com/peers/us", secretName: eu,
+  apps: [orders], hostnames: ["*.eu.example.com"], serves: {orders: [%s]}}}}`
+	p.Apply(fmt.Sprintf(remote, `"*"`))
+	away := p.awaitRoll(w, time.Time{})
+	p.Apply(fmt.Sprintf(remote, ""))
+	if gap := p.awaitRoll(w, away).Sub(away); gap >= rest {
+		p.t.Errorf("the move back was rolled %s after the move", gap)
 	}
 }
 
