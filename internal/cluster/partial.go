@@ -52,6 +52,7 @@ func (k *Kind) cutDown(object client.Object) {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		kept.OwnerReferences, o.Status.Conditions = nil, nil // so that no workload is rolled on a guess
+		kept.GenerateName = o.GenerateName                   // its list of calls, which fits in partBytes
 		o.ObjectMeta, o.Spec = kept, corev1.PodSpec{}
 	case *corev1.Secret:
 		if len(o.Type) > partBytes {

@@ -83,11 +83,12 @@ func (k *Kind) trim(object client.Object) {
 // The cache's indexes.
 const (
 	bySecret = "secret" // pods, by the name of each Secret that they use
+	byCall   = "call"   // pods that have not ended, by each entry in their list of calls
 	ByOwner  = "owner"  // Secrets, by the UID of their controller
 )
 
 var indexes = map[*Kind]map[string]client.IndexerFunc{
-	Pod: {bySecret: func(pod client.Object) []string {
+	Pod: {byCall: callsOf, bySecret: func(pod client.Object) []string {
 		if IsPartial(pod) {
 			return []string{partialKey}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -118,7 +119,8 @@ func secretsIn(v corev1.Volume) (all []reference) {
 }
 
 // trimPod replaces a pod with a minimal one that has the same owner, state and
-// SecretUses. One that uses a Secret also keeps its FirstStart and tokenAudiences.
+// SecretUses, and with its list of calls. One that uses a Secret also keeps its FirstStart
+// and tokenAudiences. One that calls into its own namespace keeps its labels, which tell whose it is.
 func trimPod(pod *corev1.Pod) {
 	var spec corev1.PodSpec
 	var c corev1.Container
@@ -148,11 +150,15 @@ func trimPod(pod *corev1.Pod) {
 		}
 	}
 	keepOurs(pod.Annotations)
-	maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return key != appsv1.DefaultDeploymentUniqueLabelKey })
+	calls := listCalls(pod)
+	if !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix(call, anyServiceIn(pod.Namespace)) }) {
+		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return key != appsv1.DefaultDeploymentUniqueLabelKey })
+	}
 	*pod = corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, OwnerReferences: pod.OwnerReferences,
 			CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
+			GenerateName: strings.Join(calls, " "), // a field of its own would make every pod larger
 		},
 		Spec: spec,
 		Status: corev1.PodStatus{
