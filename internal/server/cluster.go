@@ -120,6 +120,9 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	}
 	site.ReviewToken, site.Webhook, asker.Secret = reviewer.Review, admission.New(c.Dependencies), c.readSecret
 	site.Cluster.TracksPods, site.Cluster.Network.Service = c.UpdatePods, c.Service // the cluster counts for more than any manifest
+	if c.UpdatePods {
+		site.Cluster.HardCoded = c.HardCoded
+	}
 	if c.findsProxies() {
 		site.Cluster.Network.Gateway = func(r *catalog.Routing) string { return c.ProxiesOf(ctx, c.Parent.Reference(r)) }
 	}
