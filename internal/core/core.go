@@ -173,15 +173,16 @@ func (b *Broker) Publish(ctx context.Context, next lifecycle.Snapshot) error {
 
 // finishUpgrade takes the step of the migration to format 3 that needs a catalog.
 func (b *Broker) finishUpgrade() {
-	pending, err := b.Store.ReadNotes(b.life, store.Upgrades)
+	rules := b.Rules()
+	pending, err := rules.Store.ReadNotes(b.life, store.Upgrades)
 	if err == nil && pending[store.SidesUnrecorded] == nil {
 		return
 	}
 	if err == nil {
-		err = b.Rules().RecordSides(b.life)
+		err = rules.RecordSides(b.life)
 	}
 	if err == nil {
-		err = b.Store.WriteNotes(b.life, store.RawNotes{store.SidesUnrecorded: nil})
+		err = rules.Store.WriteNotes(b.life, store.RawNotes{store.SidesUnrecorded: nil})
 	}
 	if err == nil {
 		b.Log.Info("the store's upgrade is finished")
