@@ -1,9 +1,13 @@
 package peers
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"reflect"
+	"time"
 
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/broadcast"
 	"github.com/depbroker/depbroker/internal/callers"
 	"github.com/depbroker/depbroker/internal/serving"
@@ -16,9 +20,12 @@ type Finding struct {
 	Admits map[string][]string `json:"admits,omitempty"`
 }
 
+// Finding is zero for an app that no leader has looked at.
+func (p *Notes) Finding(app string) Finding { return p.get(findingNote + app).Finding }
+
 // SaveFinding writes nothing if the store has that already.
 func (p *Notes) SaveFinding(ctx context.Context, app string, f Finding) error {
-	if reflect.DeepEqual(p.get(findingNote+app).Finding, f) {
+	if reflect.DeepEqual(p.Finding(app), f) {
 		return nil
 	}
 	return p.notes.Save(ctx, map[string]note{findingNote + app: {Finding: f}})
@@ -26,8 +33,12 @@ func (p *Notes) SaveFinding(ctx context.Context, app string, f Finding) error {
 
 // Admitted picks a peer's namespaces from all who may call an app.
 func (p *Notes) Admitted(of *Peer, allowed callers.Allowed) []string {
+	tokens, keys := cmp.Or(of.Spec.Tokens, &v1.Tokens{}), p.Keys(of.Name).Set
+	if tokens.JWKS != "" {
+		keys = of.inlineKeys()
+	}
 	for _, issuer := range allowed {
-		if t := of.Spec.Tokens; t != nil && issuer.Name == t.Issuer && (issuer.Keys == p.Keys(of.Name).Set || t.JWKS != "" && issuer.Keys == of.inlineKeys()) {
+		if issuer.Name == tokens.Issuer && (issuer.Keys == keys || keys == "") { // after a lost store, only the rules have the keys
 			return append([]string{}, issuer.Namespaces...)
 		}
 	}
@@ -39,7 +50,7 @@ func (p *Notes) exportsTo(to *Peer, judged bool) map[string]serving.Export {
 	all := map[string]serving.Export{}
 	for name, app := range to.exported {
 		e := serving.Export{Enforced: app.Routing.EnforceAtGateway, Narrow: IsNarrow(app)}
-		switch f := p.get(findingNote + name).Finding; {
+		switch f := p.Finding(name); {
 		case !judged:
 			e.Health = serving.Unknown(serving.Unseen, "its broker does not watch a cluster")
 		case f.Status == "":
@@ -69,13 +80,22 @@ func (p *Notes) Exports(peer string) Exports { return p.get(exportsNote + peer).
 func (p *Notes) Export(all Set, app string) *serving.Export {
 	if from := all.Importing(app); from != nil {
 		if e, found := p.Exports(from.Name).Apps[app]; found {
+			if p.isSilent(from.Name) && !e.IsDown() {
+				e.Health = serving.Unknown(serving.Pending, "its broker has not answered for over a minute")
+			}
 			return &e
 		}
 	}
 	return nil
 }
 
-// WatchExports calls tell with each Peer that has given another reply, until ctx ends.
+// isSilent reports whether a peer's last word is too old to go by.
+func (p *Notes) isSilent(peer string) bool {
+	since := p.Contact(peer).Failing
+	return !since.IsZero() && time.Since(since) > time.Minute
+}
+
+// WatchExports calls tell with each Peer that has given another reply, or has fallen silent, until ctx ends.
 func (p *Notes) WatchExports(ctx context.Context, current func() Set, tell func(*Peer)) {
 	changed, last := broadcast.NewSignal(), map[string]string{}
 	p.Changed().Wake(ctx, changed)
@@ -83,7 +103,7 @@ func (p *Notes) WatchExports(ctx context.Context, current func() Set, tell func(
 		for changed.Wait(ctx, 0) {
 			next := map[string]string{}
 			for _, peer := range current() {
-				if next[peer.Name] = p.Exports(peer.Name).ETag; next[peer.Name] != last[peer.Name] {
+				if next[peer.Name] = fmt.Sprint(p.Exports(peer.Name).ETag, p.isSilent(peer.Name)); next[peer.Name] != last[peer.Name] {
 					tell(peer)
 				}
 			}

@@ -58,8 +58,16 @@ func (p Platform) Unmatched(ctx context.Context, from *peers.Peer) (lines []stri
 			continue
 		}
 		var movers []Mover
-		if _, err := p.moves(ctx, app, func(m Mover) { movers = append(movers, m) }); err != nil {
+		doubt, err := p.doubts(ctx, func() error {
+			movers = nil
+			_, err := Platform{Snapshot: p.Snapshot, Store: p.Store, Index: p.Index, PeerNotes: p.PeerNotes}.moves(ctx, app, func(m Mover) { movers = append(movers, m) })
+			return err
+		})
+		if err != nil {
 			return nil, err
+		}
+		if doubt(app) != "" { // the entry may be for a Dependency that the store has lost
+			continue
 		}
 		for _, warning := range unmatched(serves, movers) {
 			lines = append(lines, app+": "+warning)

@@ -101,8 +101,8 @@ func (p Platform) judgeTarget(v *verdict, o *catalog.Offering, movers []Mover) {
 			callers.Audience(o.Name), humanize.Plural(len(tokenless), "Dependency"), humanize.List(tokenless, maxNamed))
 	}
 
-	if e := t.Export; peers.IsNarrow(o.Local) && e != nil && (!e.Enforced || !e.Narrow) {
-		v.wait("the remote app is open to more callers", "The local app is Granted or isolated. In the other cluster, set routing.enforceAtGateway, and make the app Granted or isolated too.")
+	if e := t.Export; peers.IsNarrow(o.Local) && e != nil && (!e.Enforced || !e.Narrow || slices.Contains(e.Admits, callers.Anywhere)) {
+		v.wait("the remote app is open to more callers", "The local app is Granted or isolated. In the other cluster, set routing.enforceAtGateway, make the app Granted or isolated too, and keep * out of tokens.namespaces.")
 	}
 }
 

@@ -64,7 +64,7 @@ type Cluster struct {
 // controllers lists all that write to the cluster.
 func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *namespaces.Tenants) []controller.Controller {
 	board := &serving.Board{}
-	all := append(status.Controllers(), health.Controller(board, b.PeerNotes, c.ApplyRoutes), imports.Controller(b.PeerNotes))
+	all := append(status.Controllers(), health.Controller(board, b.PeerNotes, c.ApplyRoutes), imports.Controller(b.PeerNotes, seen.Unrecorded))
 	if tenants != nil {
 		all = append(all, tenants.Controller())
 	}

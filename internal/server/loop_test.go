@@ -234,7 +234,7 @@ func (r *replica) state() map[string]any {
 	l := r.loaded
 	all := map[string]any{
 		"revision": r.broker.Rules().Revision, "outcomes": l.Outcomes, "findings": []catalog.Problems{l.Refused, l.HeldBack, l.Warnings, l.Notices},
-		"environment": l.Catalog.Environment(), "policies": l.Policies.All(), "imported": l.Peers[0].Imported, "exported": string(l.Peers[0].Reply().Body),
+		"environment": l.Catalog.Environment(), "policies": l.Policies.All(), "imported": l.Peers[0].Imported, "exported": string(l.Peers[0].Reply(nil, false).Body),
 	}
 	for i, o := range l.Catalog.Offerings() {
 		all[fmt.Sprint("offering ", i)] = []any{o.ID, o.Local, o.Remote, fmt.Sprint(o.Plans)}

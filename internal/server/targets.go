@@ -123,7 +123,11 @@ func (c *Cluster) followTokenless(ctx context.Context, l *loop) {
 	changed := broadcast.NewSignal()
 	l.broker.Current.Wake(ctx, changed)
 	for _, k := range []*cluster.Kind{cluster.Pod, cluster.Secret, cluster.Dependency} {
-		c.Subscribe(ctx, k, func(cluster.Change) { changed.Raise() })
+		c.Subscribe(ctx, k, func(change cluster.Change) {
+			if dependencies.AffectsTokens(change) {
+				changed.Raise()
+			}
+		})
 	}
 	last := map[string]serving.Dependencies{}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -33,6 +35,12 @@ func CheckOf(app *catalog.App, enforced bool) (c Check) {
 			if e.Path = "/"; len(r.Routes) > 0 {
 				e.Path = r.Routes[0].Path
 			}
+			isPublic := func(public catalog.Route) bool {
+				return strings.TrimSuffix(public.Path, "/") == strings.TrimSuffix(e.Path, "/")
+			}
+			if slices.ContainsFunc(r.PublicRoutes, isPublic) { // a landing page, with the protected paths under it
+				e.Path = path.Join(e.Path, "depbroker-check")
+			}
 			if enforced {
 				c.Protected = e.URI()
 			}
@@ -50,8 +58,8 @@ func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
 		switch status, err := get(ctx, transport, url); {
 		case err != nil:
 			return Down(Unreachable, url+": "+causeOf(err))
-		case status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout:
-			return Down(Unreachable, fmt.Sprintf("%s answers %d, so nothing is behind the gateway", url, status))
+		case status >= http.StatusInternalServerError && status != http.StatusNotImplemented: // a gateway with no backend gives 500
+			return Down(Unreachable, fmt.Sprintf("%s answers %d, so nothing that works is behind the gateway", url, status))
 		case url == c.Protected && status != http.StatusUnauthorized && status != http.StatusForbidden:
 			return Down(Unreachable, fmt.Sprintf("%s answers %d to a call with no token, which its gateway should refuse", url, status))
 		}

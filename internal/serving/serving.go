@@ -76,9 +76,12 @@ type Export struct {
 	Admits []string `json:"admits,omitzero"`
 }
 
-// Refuses reports whether the gateway is known to keep a namespace out. e may be nil.
+// Refuses reports whether the gateway keeps a namespace out, or its broker is about to say whether it does. e may be nil.
 func (e *Export) Refuses(namespace string) bool {
-	return e != nil && e.Admits != nil && !callers.Issuer{Namespaces: e.Admits}.Admits(namespace)
+	if e == nil || e.Admits == nil {
+		return e != nil && e.Enforced && e.Reason == Pending
+	}
+	return !callers.Issuer{Namespaces: e.Admits}.Admits(namespace)
 }
 
 const maxMessage = 1000

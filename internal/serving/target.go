@@ -85,7 +85,7 @@ func (t Target) Health() Health {
 	if t.Export != nil {
 		health = t.Export.Health
 	}
-	if t.Reached.IsDown() {
+	if t.Reached.Status != "" {
 		return health.And(t.Reached)
 	}
 	return health

@@ -88,6 +88,18 @@ func Tokenless(ctx context.Context, c *cluster.Cluster, remote *catalog.App) ser
 	return found
 }
 
+// AffectsTokens reports whether a change to a pod, a Secret or a Dependency may change what Tokenless finds.
+func AffectsTokens(change cluster.Change) bool {
+	cameOrWent := change.Old == nil || change.New == nil || change.Old.GetUID() != change.New.GetUID()
+	switch object := change.Object().(type) {
+	case *corev1.Pod:
+		return (len(cluster.SecretUses(&object.Spec)) > 0 || cluster.IsPartial(object)) && (cameOrWent || cluster.HasEnded(object))
+	case *cluster.Object:
+		return cameOrWent || change.Old.GetGeneration() != object.Generation
+	}
+	return true
+}
+
 func targetOf(namespace string, g store.Given) serving.App {
 	if g.Side == store.Private {
 		return serving.App{Name: g.App, Private: namespace}

@@ -3,6 +3,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -27,6 +28,10 @@ const fieldManager = "depbroker-health"
 
 // Lasting is how long a change must last before Dependencies repeat it.
 const Lasting = 10 * time.Second
+
+// recovery is how long an app must be up again before peers are told, so that one good
+// second of a pod that keeps crashing moves no consumer.
+const recovery = 3 * time.Second
 
 // Controller must come before the others that use board. appliesRoutes says that one of them keeps routes.
 // Its keys are apps' namespaces and names.
@@ -150,10 +155,11 @@ func (j *judge) reconcile(ctx context.Context, s *lifecycle.Rules, key client.Ob
 	if j.seen.Store(key, next); next == nil {
 		j.seen.Delete(key)
 	}
-	if err = errors.Join(j.tellPeers(ctx, s, key, next), j.report(ctx, key, condition)); err != nil {
+	soon, err := j.tellPeers(ctx, s, key, next)
+	if err = errors.Join(err, j.report(ctx, key, condition)); err != nil {
 		return 0, err
 	}
-	return again, nil
+	return cmp.Or(soon, again), nil
 }
 
 // settle posts a Health that has lasted, and returns when to look again. An app's first one
@@ -198,13 +204,17 @@ func (j *judge) report(ctx context.Context, key client.ObjectKey, wanted []metav
 }
 
 // tellPeers leaves an exported app's Health in the store, from which every replica answers peers.
-func (j *judge) tellPeers(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey, all []judged) error {
+func (j *judge) tellPeers(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey, all []judged) (again time.Duration, _ error) {
 	at := slices.IndexFunc(all, func(now judged) bool { return now.exportedTo != nil })
-	if at < 0 {
-		return nil
+	front, found := j.board.Fronts.Get(key)
+	if at < 0 || !found && j.keepsRoutesOf(all[at].subject) { // the last leader's word stands until this one has seen the routes
+		return 0, nil
+	}
+	if left := recovery - time.Since(all[at].since); left > 0 && !all[at].health.IsDown() && j.notes.Finding(key.Name).IsDown() {
+		return left, nil
 	}
 	finding := peers.Finding{Health: all[at].health}
-	if front, found := j.board.Fronts.Get(key); found && all[at].enforced {
+	if found && all[at].enforced {
 		if front.UsesGate {
 			front.Allowed, _ = j.board.GateRules.Get(key.Name)
 		}
@@ -213,5 +223,5 @@ func (j *judge) tellPeers(ctx context.Context, s *lifecycle.Rules, key client.Ob
 			finding.Admits[name] = j.notes.Admitted(s.Peers.Get(name), front.Allowed)
 		}
 	}
-	return j.notes.SaveFinding(ctx, key.Name, finding)
+	return 0, j.notes.SaveFinding(ctx, key.Name, finding)
 }

@@ -116,7 +116,7 @@ func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
 func (j *judge) healthOf(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey, is subject) (serving.Health, error) {
 	if is.target.Status != "" {
 		// The snapshot has an import's Health only while the app also runs here.
-		if export := j.notes.Export(s.Peers, key.Name); export != nil && is.app.Remote && !is.target.IsDown() {
+		if export := j.notes.Export(s.Peers, key.Name); export != nil && is.app.Remote && !s.Targets[key.Name].Imported {
 			return export.Health, nil
 		}
 		return is.target, nil
@@ -138,9 +138,13 @@ func (j *judge) healthOf(ctx context.Context, s *lifecycle.Rules, key client.Obj
 	return health, nil
 }
 
+func (j *judge) keepsRoutesOf(is subject) bool {
+	return j.appliesRoutes && routes.MayOwn(is.object.Kind)
+}
+
 func (j *judge) frontOf(key client.ObjectKey, is subject) serving.Health {
 	switch front, found := j.board.Fronts.Get(key); {
-	case !j.appliesRoutes || !routes.MayOwn(is.object.Kind):
+	case !j.keepsRoutesOf(is):
 		return serving.Unknown(serving.Unseen, "the broker doesn't keep the app's routes, so it can't see whether the gateway takes them")
 	case !found:
 		return serving.Unknown(serving.Pending, "the broker has not looked at the app's routes yet")

@@ -9,9 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/store"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,9 +16,11 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/humanize"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/source"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 const (
@@ -30,23 +29,26 @@ const (
 	overdue = time.Minute
 	// healthRest keeps an app that flaps from causing a write of its Peer each time.
 	healthRest = 10 * time.Second
+	// searchRest keeps each change of a note from reading every consumer of a move.
+	searchRest = 5 * time.Second
 	// maxLines bounds each list in the message.
 	maxLines = 20
 )
 
-// Controller goes by the store's notes, since another replica may be the one that asks.
-func Controller(notes *peers.Notes) controller.Controller {
+// Controller goes by the store's notes, since another replica may be the one that asks. unrecorded may be nil.
+func Controller(notes *peers.Notes, unrecorded query.Unrecorded) controller.Controller {
 	return controller.Controller{
 		Name: "imports", For: cluster.Peer,
 		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
 			notes.Changed().Subscribe(ctx, func(store.Cause) { add(env.Keys(ctx, cluster.Peer)...) })
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			index, health := query.NewIndex(), healthLines{}
+			index, health, searches := query.NewIndex(), healthLines{}, map[string]search{}
 			return func(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (time.Duration, error) {
 				object, err := env.Get(ctx, cluster.Peer, key)
 				if object == nil {
 					delete(health, key.Name)
+					delete(searches, key.Name)
 					return 0, err
 				}
 				var wanted []metav1.Condition
@@ -54,12 +56,15 @@ func Controller(notes *peers.Notes) controller.Controller {
 				outcome := s.Outcomes[string(object.GetUID())]
 				if p := s.Peers.Get(key.Name); p != nil && p.Spec.Import != nil && outcome.State != source.Nothing {
 					contact := notes.Contact(p.Name)
-					unmatched, err := query.Platform{Snapshot: s.Snapshot, Store: s.Store, Index: index, PeerNotes: notes}.Unmatched(ctx, p)
-					if err != nil { // the rest of the condition is still worth writing
-						env.Log.WarnContext(ctx, "the entries of serves could not be checked", "peer", p.Name, "error", err)
+					if last := searches[p.Name]; last.peer != p || time.Since(last.at) >= searchRest {
+						lines, err := query.Platform{Snapshot: s.Snapshot, Store: s.Store, Index: index, PeerNotes: notes, Cluster: query.Cluster{Unrecorded: unrecorded}}.Unmatched(ctx, p)
+						if err != nil { // the rest of the condition is still worth writing
+							env.Log.WarnContext(ctx, "the entries of serves could not be checked", "peer", p.Name, "error", err)
+						}
+						searches[p.Name] = search{p, lines, time.Now()}
 					}
 					down, held := health.of(p.Name, notServing(p, notes.Exports(p.Name)))
-					wanted = append(wanted, condition(p, contact, down, unmatched))
+					wanted = append(wanted, condition(p, contact, down, searches[p.Name].lines))
 					again = cmp.Or(held, max(0, overdue+time.Second-contact.Age())) // for a replica that has stopped asking
 					wanted[0].ObservedGeneration = outcome.Generation
 				}
@@ -72,6 +77,13 @@ func Controller(notes *peers.Notes) controller.Controller {
 			}
 		},
 	}
+}
+
+// A search is what was last found of the entries of a Peer's serves that match no consumer.
+type search struct {
+	peer  *peers.Peer
+	lines []string
+	at    time.Time
 }
 
 // healthLines remembers what each Peer's message last said of its apps' health, and since when.

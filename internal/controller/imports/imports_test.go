@@ -46,7 +46,7 @@ func TestPeerSaysWhetherItsImportIsCurrent(t *testing.T) {
 	// The Platform loads offers only when a manifest changes, so they are saved first.
 	p.Must(notes.SaveContact(t.Context(), "eu", peers.Contact{}, offerOf(p, "rbac")))
 	p.Must(notes.SaveContact(t.Context(), "ap", peers.Contact{}, offerOf(p, "ledger", "extra")))
-	p.Run(imports.Controller(notes))
+	p.Run(imports.Controller(notes, nil))
 	applyPeer(p, "eu", importing("rbac"))
 	p.Want("Unknown Asking 1 The peer is being asked.\n"+never, "peer/eu", full)
 
