@@ -61,7 +61,7 @@ func upgradeInMidMove(t *testing.T, released string, place ...string) {
 		sides = append(sides, fmt.Sprint(r.Base, r.Bindings[0].Value.Delivered.Apps))
 	}
 	same(t, "the sides", []string{
-		"lab[{rbac  private}]", "lab[{rbac api private}]", "shop[{rbac  remote}]", "shop[{rbac api remote}]", "web[{rbac  local}]", "web[{rbac api local}]",
+		"lab[{rbac  private  false}]", "lab[{rbac api private  false}]", "shop[{rbac  remote  false}]", "shop[{rbac api remote  false}]", "web[{rbac  local  false}]", "web[{rbac api local  false}]",
 	}, slices.Sorted(slices.Values(sides)))
 }
 
