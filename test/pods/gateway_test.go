@@ -79,6 +79,7 @@ func TestGateway(t *testing.T) {
 	})
 
 	awaitStream := nebarisRoutesWork(eu)
+	anAppSaysWhyItsRouteIsNotServed(eu)
 	withNoGateOnlyPublicRoutesAnswer(eu, us)
 
 	eu.enableGate(us)
@@ -95,17 +96,23 @@ func TestGateway(t *testing.T) {
 
 func (eu exporter) awaitRoutes(app, reason string) {
 	eu.t.Helper()
-	var got string
+	eu.awaitCondition(app, "RoutesApplied", reason)
+}
+
+// awaitCondition takes a status and a reason, and returns them with the message.
+func (eu exporter) awaitCondition(app, kind, reason string) (got string) {
+	eu.t.Helper()
 	defer func() {
 		if !strings.HasPrefix(got, reason+":") {
-			eu.t.Logf("RoutesApplied is %s", got)
+			eu.t.Logf("%s is %s", kind, got)
 		}
 	}()
-	eu.Await(app+"'s RoutesApplied to be "+reason, func() bool {
+	eu.Await(app+"'s "+kind+" to be "+reason, func() bool {
 		got = eu.Kubectl("get", "-n", "platform", "apps.depbroker.dev/"+app, "-o",
-			`jsonpath={range .status.conditions[?(@.type=="RoutesApplied")]}{.status} {.reason}: {.message}{end}`)
+			`jsonpath={range .status.conditions[?(@.type=="`+kind+`")]}{.status} {.reason}: {.message}{end}`)
 		return strings.HasPrefix(got, reason+":")
 	})
+	return got
 }
 
 // wantStatus makes one call, and returns its body.
@@ -137,6 +144,7 @@ func nebarisRoutesWork(eu exporter) (awaitStream func()) {
 	}
 
 	eu.awaitRoutes("chat", "True Applied")
+	eu.awaitCondition("chat", "Serving", "True Serving")
 	if failing := eu.Kubectl("get", "-n", "platform", "apps.depbroker.dev/chat", "-o", `jsonpath={.status.conditions[?(@.status=="False")]}`); failing != "" {
 		t.Errorf("an app that streams has the condition %s", failing)
 	}
@@ -168,6 +176,7 @@ func (eu exporter) wantClosed(url string, tokens ...string) {
 func withNoGateOnlyPublicRoutesAnswer(eu exporter, us *usEast) {
 	eu.t.Log("without the gate, no call reaches a protected path, though Envoy Gateway's CRD is there")
 	eu.awaitRoutes("rbac", "False NoGate")
+	eu.awaitCondition("rbac", "Serving", "False TokensNotChecked")
 	eu.gateway.await(http.StatusOK, publicURL, "")
 	eu.wantClosed(protectedURL, us.token("shop", rbacAudience))
 }
@@ -227,14 +236,9 @@ func anotherGatewayGetsNoProtectedRoute(eu exporter) {
 func (eu exporter) enableGate(us *usEast) {
 	eu.t.Log("while the gate starts, no call without a token gets in")
 	defer eu.gateway.keepCalling("a caller with no token", always(""), refused...)()
-	eu.Kubectl("create", "configmap", "system", "-n", "platform", "--from-file="+filepath.Join(us.Dir, "ca.crt"))
 	// While it is paused, the Deployment takes both edits as one.
-	eu.Kubectl("patch", "-n", "platform", "deploy/depbroker", "-p", `spec:
-  paused: true
-  template:
-    spec:
-      volumes: [{name: system, configMap: {name: system}}]
-      containers: [{name: depbroker, env: [{name: SSL_CERT_FILE, value: /system/ca.crt}], volumeMounts: [{name: system, mountPath: /system}]}]`)
+	eu.Kubectl("rollout", "pause", "-n", "platform", "deploy/depbroker")
+	eu.trust(filepath.Join(us.Dir, "ca.crt"))
 	eu.Helm("upgrade", "depbroker", "charts/depbroker", "-n", "platform", "--reuse-values", "--set", "gate.enabled=true")
 	eu.Kubectl("rollout", "resume", "-n", "platform", "deploy/depbroker")
 	eu.Kubectl("rollout", "status", "-n", "platform", "deploy/depbroker")
@@ -249,6 +253,7 @@ func onlyAGrantedNamespacesTokenGetsThrough(eu exporter, us *usEast) {
 	granted := us.token("shop", rbacAudience)
 	seen, _ := eu.gateway.await(http.StatusOK, protectedURL, granted)
 	eu.awaitRoutes("rbac", "True Applied")
+	eu.awaitCondition("rbac", "Serving", "True Serving")
 	mentions(t, "what rbac saw", seen, "X-Depbroker-Issuer: "+us.URL, "X-Depbroker-Subject: system:serviceaccount:shop:default")
 	public := eu.wantStatus("the public route", publicURL, "", http.StatusOK)
 	if strings.Contains(seen+public, "forged") {
@@ -359,6 +364,7 @@ func aStoppedGateClosesTheRoute(eu exporter, us *usEast) {
 	eu.Kubectl("scale", "-n", "platform", "deploy/depbroker-gate", "--replicas=0")
 	eu.gateway.await(http.StatusInternalServerError, protectedURL, granted)
 	eu.wantStatus("the public route", publicURL, "", http.StatusOK)
+	eu.awaitCondition("rbac", "Serving", "False TokensNotChecked")
 
 	eu.t.Log("an app that comes to Traefik now stays closed and says why, until the gate is back")
 	const ledger = "http://ledger.eu.example.com/api"

@@ -36,25 +36,36 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 	us.wantLocalAppNeeded("there is no remote app")
 
 	eu.export(us)
+	faults := faultsOf(us, eu)
+	for _, f := range faults {
+		f.cause()
+	}
 	us.Write("eu-west.password", eu.shell(markdown.Example(t, movingPage, "credentials --peer")+"cat eu-west.password"))
 	us.Write("eu-west-ca.pem", eu.brokerCA.PEM)
+	us.Write("public-ca.pem", eu.ca.PEM)
+	us.trust("public-ca.pem")
 	us.run(movingPage, "peerSecrets")
 	us.importFromEUWest(servesNobody)
 	us.run(movingPage, "condition=Imported")
-	us.wantLocalAppNeeded("1 not yet")
+	mentions(t, "the dry run", us.wantLocalAppNeeded("1 not yet"), "RouteRefused")
 
-	t.Log("one line moves the running pods, and eu-west learns of them")
-	edited := us.importFromEUWest("serves: {rbac: [shop/checkout]}")
+	t.Log("one line, written too early, moves the running pods once the last fault is mended, and eu-west learns of them")
+	us.importFromEUWest("serves: {rbac: [shop/checkout]}")
+	mended := mendInTurn(us, faults, replicas)
 	wantFollowedOnceTheLocalAppCanGo(us, replicas)
-	us.awaitFollowing(edited, replicas, fromEUWest)
+	us.awaitFollowing(mended, replicas, fromEUWest)
 	us.Await("eu-west to list the consumer", func() bool { return strings.Contains(eu.shell("depbroker dependents rbac"), "checkout") })
 	mentions(t, "eu-west's dependents", eu.shell("depbroker dependents rbac"), "shop@us-east")
 
 	t.Log("and one line moves them back")
 	us.awaitFollowing(us.importFromEUWest(servesNobody), replicas, fromUSEast)
+	// The consumer is behind until the broker has counted its pods as current, a moment after they are.
+	us.Await("the move back to end", func() bool { return !strings.Contains(us.shell("depbroker moves rbac"), "1 behind") })
 	us.wantLocalAppNeeded("1 not yet")
 
 	theLocalAppWaitsForTheLastPod(us, replicas)
+	us.wantCalls(replicas, time.Time{}, fromUSEast, fromEUWest, fromUSEast, fromEUWest)
+	nobodyMovesBackWhenTheTargetFails(us, eu, replicas)
 	noCallFailsWhenTheLocalAppGoes(us, replicas)
 	onlyGrantedPodsGetThrough(us, eu, replicas)
 }
@@ -105,7 +116,7 @@ func wantFollowedOnceTheLocalAppCanGo(p platform, replicas []string) {
 func (p platform) awaitFollowing(edited time.Time, replicas []string, want string) {
 	p.t.Helper()
 	for _, pod := range replicas {
-		p.t.Logf("%s followed %.1f s after kubectl apply began", pod, p.awaitAnswer(pod, edited, want).Sub(edited).Seconds())
+		p.t.Logf("%s followed %.1f s after the change began", pod, p.awaitAnswer(pod, edited, want).Sub(edited).Seconds())
 	}
 }
 
@@ -132,33 +143,67 @@ func (p platform) wantLocalAppNeeded(why string) (output string) {
 	return output
 }
 
+// callsSince returns what a pod of shop has logged after some time, less repeats.
+func (p platform) callsSince(pod string, since time.Time) (calls []string) {
+	p.t.Helper()
+	for line := range strings.Lines(p.Kubectl("logs", "-n", "shop", pod, "--timestamps")) {
+		stamp, text, _ := strings.Cut(strings.TrimSpace(line), " ")
+		at, err := time.Parse(time.RFC3339, stamp)
+		if must(p.t, err); at.After(since) {
+			calls = append(calls, text)
+		}
+	}
+	p.t.Logf("%s made %d calls", pod, len(calls))
+	return slices.Compact(calls)
+}
+
+// wantCalls waits for one more call of each pod, and compares all since some time, less repeats.
+func (p platform) wantCalls(replicas []string, since time.Time, want ...string) {
+	p.t.Helper()
+	for _, pod := range replicas {
+		p.awaitAnswer(pod, time.Now(), want[len(want)-1])
+		if got := p.callsSince(pod, since); !slices.Equal(got, want) {
+			p.t.Errorf("less repeats, %s logged %q, want %q", pod, got, want)
+		}
+	}
+}
+
 func theLocalAppWaitsForTheLastPod(us platform, replicas []string) {
-	us.t.Log("the local app can't go while one pod has its address")
+	us.t.Log("a pod with no token keeps its Dependency on the local app")
 	us.addEnvironmentImage()
-	us.Apply(strings.NewReplacer("team-a", "shop", "ca.crt", "uri").Replace(subPathPod))
+	pod := strings.NewReplacer("team-a", "shop", "ca.crt", "uri").Replace(subPathPod)
+	us.Apply(strings.ReplaceAll(pod, "behind", "tokenless"))
+	us.Apply(strings.NewReplacer(
+		"volumeMounts: [", "volumeMounts: [{name: token, mountPath: /token}, ",
+		"volumes: [", "volumes: [{name: token, projected: {sources: [{serviceAccountToken: {audience: "+rbacAudience+", path: token}}]}}, ",
+	).Replace(pod))
+	us.Wait("shop", "pod/tokenless", "condition=Ready")
 	us.Wait("shop", "pod/behind", "condition=Ready")
-	us.Wait("shop", "dependency/rbac", "jsonpath={.status.pods}=3/3")
-	us.awaitFollowing(us.importFromEUWest(`serves: {rbac: ["*"]}`), replicas, fromEUWest)
+	us.Wait("shop", "dependency/rbac", "jsonpath={.status.pods}=4/4")
+	us.importFromEUWest(`serves: {rbac: ["*"]}`)
+	us.wantWaiting("NoToken", rbacAudience, replicas)
+	mentions(us.t, "moves", us.wantLocalAppNeeded("1 waiting"), "no token in pod tokenless")
+	mended := time.Now()
+	us.Kubectl("delete", "-n", "shop", "pod/tokenless")
+	us.awaitFollowing(mended, replicas, fromEUWest)
+
+	us.t.Log("the local app can't go while one pod has its address")
 	us.Wait("shop", "dependency/rbac", "jsonpath={.status.pods}=2/3")
-	mentions(us.t, "moves", us.wantLocalAppNeeded("1 behind"), "no token in pod behind")
+	us.wantLocalAppNeeded("1 behind")
 	us.Kubectl("delete", "-n", "shop", "pod/behind")
 	wantFollowedOnceTheLocalAppCanGo(us, replicas)
 }
 
 func noCallFailsWhenTheLocalAppGoes(us platform, replicas []string) {
-	us.t.Log("the local app is deleted; no call has failed, and no pod has restarted")
-	us.run(movingPage, "delete clowdapp")
+	us.t.Log("the local app is deleted; no call fails, and no pod has restarted")
+	began := time.Now()
 	us.Kubectl("delete", "-n", "platform", "service/rbac-service", "pod/rbac")
+	us.run(movingPage, "delete clowdapp")
 	us.Await("the move to end", func() bool { return strings.Contains(us.shell("depbroker moves 2>&1"), "no app is moving") })
-	mentions(us.t, "the Dependency", us.Kubectl("get", "-n", "shop", "dependency/rbac"), "https://"+gatewayHost+":443", "2/2", "Bound")
+	mentions(us.t, "the Dependency", us.Kubectl("get", "-n", "shop", "dependency/rbac"), remoteURI, "2/2", "Bound")
 
+	us.wantCalls(replicas, began, fromEUWest)
 	for _, pod := range replicas {
-		us.awaitAnswer(pod, time.Now(), fromEUWest)
-		calls := strings.Split(strings.TrimSpace(us.Kubectl("logs", "-n", "shop", pod)), "\n")
-		us.t.Logf("%s made %d calls", pod, len(calls))
-		if got, want := slices.Compact(calls), []string{fromUSEast, fromEUWest, fromUSEast, fromEUWest}; !slices.Equal(got, want) {
-			us.t.Errorf("less repeats, %s logged %q, want %q", pod, got, want)
-		}
 		if restarts := us.Kubectl("get", "-n", "shop", pod, "-o", "jsonpath={.status.containerStatuses[*].restartCount}"); restarts != "0" {
 			us.t.Errorf("%s has restarted %s times", pod, restarts)
 		}

@@ -134,6 +134,17 @@ func (p platform) awaitService() {
 	})
 }
 
+// trust makes the CAs in a file the broker's system CAs. That restarts it, unless its Deployment is paused.
+func (p platform) trust(file string) {
+	p.t.Helper()
+	p.Kubectl("create", "configmap", "system", "-n", "platform", "--from-file=ca.crt="+file)
+	p.Kubectl("patch", "-n", "platform", "deploy/depbroker", "-p", `spec:
+  template:
+    spec:
+      volumes: [{name: system, configMap: {name: system}}]
+      containers: [{name: depbroker, env: [{name: SSL_CERT_FILE, value: /system/ca.crt}], volumeMounts: [{name: system, mountPath: /system}]}]`)
+}
+
 func (p platform) stopBroker() {
 	p.t.Helper()
 	p.Kubectl("scale", "-n", "platform", "deploy/depbroker", "--replicas=0")

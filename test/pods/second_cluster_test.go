@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,6 +87,7 @@ func (eu euWest) export(us platform) {
 
 func onlyGrantedPodsGetThrough(us platform, eu euWest, replicas []string) {
 	us.t.Log("while rbac is open, a pod of any namespace gets through")
+	began := time.Now()
 	us.runCallers(eu, "team-a", "1")
 	us.AwaitLog("team-a", "deploy/checkout", fromEUWest)
 
@@ -96,12 +96,7 @@ func onlyGrantedPodsGetThrough(us platform, eu euWest, replicas []string) {
 	us.Wait("default", "catalogpolicy/shop", "condition=Ready")
 	eu.Kubectl("annotate", "-n", "platform", "clowdapp/rbac", "depbroker.dev/scope=Granted")
 	us.AwaitLog("team-a", "deploy/checkout", "403 Forbidden")
-	for _, pod := range replicas {
-		us.awaitAnswer(pod, time.Now(), fromEUWest)
-		if calls := us.Kubectl("logs", "-n", "shop", pod); strings.Count(calls, "200 OK") != strings.Count(calls, "\n") {
-			us.t.Errorf("less repeats, %s logged %q", pod, slices.Compact(strings.Split(calls, "\n")))
-		}
-	}
+	us.wantCalls(replicas, began, fromEUWest)
 
 	us.t.Log("and without the grant, they don't")
 	us.Kubectl("delete", "catalogpolicy/shop")

@@ -51,7 +51,7 @@ spec:
   gatewayClassName: traefik
   listeners:
     - {name: http, port: 80, protocol: HTTP, allowedRoutes: {namespaces: {from: All}}}
-    - {name: https, port: 443, protocol: HTTPS, allowedRoutes: {namespaces: {from: All}}, tls: {certificateRefs: [{name: public}]}}
+    - {name: https, hostname: "*.eu.example.com", port: 443, protocol: HTTPS, allowedRoutes: {namespaces: {from: All}}, tls: {certificateRefs: [{name: public}]}}
 ---
 apiVersion: v1
 kind: Secret
