@@ -57,7 +57,7 @@ func (t Target) Fault(app *catalog.App) Wait {
 	holds := func(h Health) bool { return h.IsDown() || h.Reason == Pending }
 	switch {
 	case t.Export != nil && holds(t.Export.Health):
-		return Wait{TargetNotServing, fmt.Sprintf("the other cluster says %s: %s (for an app that scales to zero, %s)", t.Export.Reason, t.Export.Message, wayOut)}
+		return Wait{TargetNotServing, fmt.Sprintf("the other cluster says %s: %s (if that does no harm, as for an app that scales to zero, %s)", t.Export.Reason, t.Export.Message, wayOut)}
 	case holds(t.Reached):
 		return Wait{TargetUnreachable, fmt.Sprintf("%s (if pods can reach what the broker can't, %s)", t.Reached.Message, wayOut)}
 	}

@@ -113,6 +113,7 @@ func (r *Release) Prepare() (start func() *harness.Broker) {
 	for _, arg := range container.Args {
 		args = append(args, move(arg))
 	}
+	args = append(args, "--check-targets=false") // it runs on the host, where no test may look up a remote app's name
 	w := r.As(spec.ServiceAccountName)
 	for _, variable := range container.Env {
 		value := move(variable.Value)

@@ -135,6 +135,7 @@ func TestChartGrantsOnlyWhatItsFeaturesNeed(t *testing.T) {
 		"clowdapps.cloud.redhat.com": read, "clowdapprefs.cloud.redhat.com": read, "clowdenvironments.cloud.redhat.com": read,
 		"nebariapps.reconcilers.nebari.dev": read, "namespaces.": read, "services.": read, "customresourcedefinitions.apiextensions.k8s.io": read,
 		"events.events.k8s.io": "create patch", "tokenreviews.authentication.k8s.io": "create", "/openid/v1/jwks": "get",
+		"endpointslices.discovery.k8s.io": "list watch",
 	}
 	for values, features := range map[string][]map[string]string{
 		"{kubernetes: false, apps: {a: {spec: {}}}}": nil,

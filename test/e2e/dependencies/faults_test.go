@@ -76,3 +76,38 @@ func TestNoSecretChangesWhenTheStoreOrTheImportIsLost(t *testing.T) {
 		t.Errorf("once the peer is back, the Secrets' versions go from %s to %s", before, after)
 	}
 }
+
+func TestAFailingTargetMovesNobodyThroughANewLeaderOrALostStore(t *testing.T) {
+	t.Parallel()
+	m := startMove(t)
+	m.serve("shop")
+	m.settle()
+	m.peer.set(failing)
+	wantHeld := func() {
+		t.Helper()
+		harness.Eventually(t, "shop to stay on the failing app, and lab to wait", func() bool {
+			target := meta.FindStatusCondition(m.dependency(client.ObjectKey{Namespace: "shop", Name: "plain"}).Status.Conditions, v1.ConditionTargetServing)
+			verdict := m.verdict()
+			return target != nil && target.Reason == "NoEndpoints" && verdict.Failing() && !verdict.CanGo &&
+				verdict.Consumers[query.Followed] == len(moving) && verdict.Consumers[query.Waiting] == len(moving)
+		})
+		if held := valuesOf(m.secretOf(client.ObjectKey{Namespace: "lab", Name: "plain"})); !strings.Contains(held, localHost) {
+			t.Fatalf("lab has moved to %s", held)
+		}
+	}
+	harness.Eventually(t, "the broker to hear of the failure", func() bool { return m.verdict().Failing() })
+	m.serve("shop", "lab")
+	wantHeld()
+
+	old := m.broker
+	m.release = m.release.Replica()
+	m.broker = m.release.Serve()
+	old.Stop()
+	wantHeld()
+
+	m.loseStore()
+	m.peer.set(failing)
+	m.wantMoved(v1.ReasonBound)
+	wantHeld()
+	m.settle()
+}

@@ -66,7 +66,7 @@ func TestRandomFaultsNeverUndoAMove(t *testing.T) {
 	m := startMove(t)
 	faults := []func(){
 		m.moveOne, m.moveOne, m.replacePod, m.replacePod, m.replacePod, m.checkpoint, m.goBackInTime, m.goBackInTime, m.restoreNamespace,
-		func() { m.peer.set(pickOf(m.Rand, offering, withdrawn, away)) }, func() { m.slow.Store(m.IntN(2) == 0) },
+		func() { m.peer.set(pickOf(m.Rand, offering, failing, withdrawn, away)) }, func() { m.slow.Store(m.IntN(2) == 0) },
 	}
 	// These are slow, or leave NetworkPolicies that lose no rule, so each comes once.
 	last := max(*rounds/4, 3) - 1

@@ -36,6 +36,7 @@ type exporterState int
 
 const (
 	offering exporterState = iota
+	failing                // it offers the app, and says that it has no ready pod
 	withdrawn
 	away
 )
@@ -68,12 +69,15 @@ func (e *exporter) exports(w http.ResponseWriter, r *http.Request) {
 		e.mu.Lock()
 		state, changed := e.state, e.changed
 		e.mu.Unlock()
-		items := ""
-		if state == offering {
+		items, health := "", ""
+		if state == failing {
+			health = `, "health": {"rbac": {"serving": "False", "reason": "NoEndpoints", "enforced": true, "narrow": true}}`
+		}
+		if state == offering || state == failing {
 			items = fmt.Sprintf(`{"apiVersion": "depbroker.dev/v1", "kind": "App", "metadata": {"name": "rbac"},
 				"spec": {"routing": {"hostname": %q}, "deployments": [{"name": "api", "hostname": %[1]q, "public": {"tlsPort": 443}}]}}`, remoteHost)
 		}
-		list := `{"apiVersion": "depbroker.dev/v1", "kind": "AppList", "items": [` + items + "]}"
+		list := `{"apiVersion": "depbroker.dev/v1", "kind": "AppList", "items": [` + items + "]" + health + "}"
 		switch {
 		case state == away:
 			w.WriteHeader(http.StatusServiceUnavailable)
