@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestGateFollowsItsRulesThroughAnOutageAndARestore(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	workspace, args := w.release.As(pod.ServiceAccountName), append(pod.Containers[0].Args, "--listen=127.0.0.1:0")
+	workspace, args := w.release.As(pod.ServiceAccountName), slices.Concat(pod.Containers[0].Args, []string{"--listen=127.0.0.1:0"})
 	status := func(gate *harness.Broker, namespace string) int {
 		proxy := gate.Anonymous()
 		proxy.Header.Set("Authorization", "Bearer "+tokens[namespace])

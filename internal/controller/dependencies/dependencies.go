@@ -159,14 +159,15 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		name = d.status.Binding.Name // the spec can't be trusted
 	}
 	secret, err := b.findSecret(ctx, d, name)
-	if err != nil && !errors.Is(err, errNotOwned) {
+	notOwned := errors.Is(err, errNotOwned)
+	if err != nil && !notOwned {
 		return err
 	}
 	if keeper := keeperOf(d, secret); b.IsAnother(keeper) {
 		return b.leave(ctx, s, d, name, keeper)
 	}
 	b.left.Forget(client.ObjectKeyFromObject(d.object))
-	if err != nil {
+	if notOwned {
 		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
 		d.retryLater()
 		return nil

@@ -112,7 +112,7 @@ func (a *applier) applyCheck(ctx context.Context, o owner, p *plan, route *unstr
 	if away := a.gate.check(ctx, a.parent.GateURL); away != nil {
 		p.fail("GateAway", fmt.Sprintf("the gate at %s %v%s", a.parent.GateURL, away, staysClosed))
 		p.again = probePause
-		return false, nil //nolint:nilerr // the condition reports it
+		return false, nil
 	}
 	return true, nil
 }

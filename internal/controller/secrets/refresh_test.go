@@ -10,14 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/depbroker/depbroker/internal/cluster"
-	"github.com/depbroker/depbroker/internal/controller"
-	"github.com/depbroker/depbroker/internal/core"
-	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/store"
-	"github.com/depbroker/depbroker/internal/web"
-	"github.com/depbroker/depbroker/test/brokertest"
-
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,6 +23,13 @@ import (
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/cluster"
+	"github.com/depbroker/depbroker/internal/controller"
+	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/store"
+	"github.com/depbroker/depbroker/internal/web"
+	"github.com/depbroker/depbroker/test/brokertest"
 )
 
 type files = map[string]string

@@ -40,7 +40,6 @@ func New(dependencies bool) *Webhook {
 // ServeHTTP answers an AdmissionReview. On any other status than 200, the API
 // server admits the object, which the broker then judges as it loads it.
 func (h *Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-
 	// Reading and writing don't count towards maxReviews, because a client can draw them out.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
