@@ -74,7 +74,7 @@ func (i issuer) twin(t *testing.T) issuer {
 // payload returns a token's claims as JSON, and does not check its signature.
 func payload(t *testing.T, token string) []byte {
 	t.Helper()
-	signed, err := jose.ParseSigned(token, algorithms)
+	signed, err := jose.ParseSignedCompact(token, algorithms)
 	must(t, err)
 	return signed.UnsafePayloadWithoutVerification()
 }
