@@ -175,8 +175,8 @@ func TestAHugeAppCostsNoOtherItsExport(t *testing.T) {
 	l := clusterLoader(t, importing("eu", ""))
 	l.Import(map[string]*peers.Offer{"eu": offer})
 	wantProblems(t, wantApps(t, l, "eu/rbac:Cluster").HeldBack, "peer eu: App chat: has no address")
-	if offer.ETag != reply.ETag {
-		t.Errorf("the importer would send %s for %s", offer.ETag, reply.ETag)
+	if offer.Exports.ETag != reply.ETag {
+		t.Errorf("the importer would send %s for %s", offer.Exports.ETag, reply.ETag)
 	}
 }
 
