@@ -2,9 +2,11 @@ package pgstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -81,9 +83,21 @@ const (
 	instanceLock  = 0x64620002
 )
 
-// migrate is safe for replicas that start together: they take turns, and each
-// looks at the format only when its turn has come.
+// migrate tries again after a deadlock. An older replica that is still writing takes
+// the tables in another order, and PostgreSQL may end either transaction.
 func (s *Store) migrate(ctx context.Context) error {
+	const deadlockDetected, mostTries = "40P01", 20
+	for try := 1; ; try++ {
+		err := s.migrateOnce(ctx)
+		if failure, refused := errors.AsType[*pgconn.PgError](err); !refused || failure.Code != deadlockDetected || try == mostTries {
+			return err
+		}
+	}
+}
+
+// migrateOnce is safe for replicas that start together: they take turns, and each
+// looks at the format only when its turn has come.
+func (s *Store) migrateOnce(ctx context.Context) error {
 	return s.write(ctx, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, 0)`, migrationLock); err != nil {
 			return err
