@@ -44,7 +44,7 @@ func (l *loop) announce(ctx context.Context, in inputs, failure catalog.Problems
 	l.found = found
 
 	switch {
-	case now.Catalog != old.Catalog:
+	case now.Catalog != old.Catalog, l.unsaved && !l.loaded.Unsaved: // the second ends a warning
 		log.InfoContext(ctx, "catalog loaded", "apps", len(now.Catalog.Offerings()), "revision", now.Revision, "seconds", time.Since(l.loaded.Began).Seconds())
 	case !now.Policies.Namespaces().Equal(old.Policies.Namespaces()):
 		log.InfoContext(ctx, "namespaces loaded", "namespaces", len(now.Policies.Namespaces().Labels), "revision", now.Revision)

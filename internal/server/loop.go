@@ -49,6 +49,7 @@ type loop struct {
 	seen    inputs
 	loaded  source.Result            // the one in service
 	waiting bool                     // for the store to take a catalog
+	unsaved bool                     // the store has not taken the last good manifests
 	found   map[catalog.Problem]bool // what has been logged
 }
 
@@ -125,7 +126,7 @@ func (l *loop) step(ctx context.Context) (retry time.Duration, _ error) {
 		l.broker.Log.WarnContext(ctx, "the catalog waits for the store", "error", err.Error())
 	}
 	l.announce(ctx, in, failure, old)
-	l.seen, l.waiting = in, storeAway
+	l.seen, l.waiting, l.unsaved = in, storeAway, l.loaded.Unsaved
 	return retry, nil
 }
 

@@ -44,7 +44,7 @@ func TestUnusableStoresAreRefusedAndLeftAsTheyAre(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		{"a newer format", withFormat(t, path, "3"), "has format 3, and this build reads up to 2"},
+		{"a newer format", withFormat(t, path, "4"), "has format 4, and this build reads up to 3"},
 		{"an altered record", bytes.ReplaceAll(good, []byte("search"), []byte("starch")), "fails its checksum"},
 		{"cut short", good[:metaPages+100], damaged},
 		{"overwritten pages", append(bytes.Clone(good[:metaPages]), bytes.Repeat([]byte{0xa5}, len(good)-metaPages)...), damaged},
