@@ -37,7 +37,7 @@ func TestANamespaceThatIsMadeAgainStartsWithNothing(t *testing.T) {
 	old := w.client("shop").Login
 	w.await("the store to have seen shop", func() (any, bool) {
 		backup := string(w.broker.Admin().Do(http.MethodGet, "/admin/v1/backup", nil).Body)
-		return backup, strings.Contains(backup, "Namespace shop")
+		return backup, strings.Contains(backup, `"namespaces/shop"`)
 	})
 	w.broker.Stop()
 
