@@ -108,7 +108,7 @@ func restoresElsewhere(t *testing.T, backup string) {
 	b := w.Serve("--kubernetes", "--forget-deleted-namespaces")
 	b.AwaitReady()
 	b.Await("the store to have seen this cluster", func() bool {
-		return strings.Contains(string(b.Admin().Do(http.MethodGet, "/admin/v1/backup", nil).Body), "Namespace only-here")
+		return strings.Contains(string(b.Admin().Do(http.MethodGet, "/admin/v1/backup", nil).Body), `"namespaces/only-here"`)
 	})
 	for _, namespace := range []string{"stays", "brief", "never"} {
 		b.Client(namespace).FetchBinding("b", "b")
