@@ -118,7 +118,7 @@ func (b *bench) startFilled(p *platform, bindings int) (*server, error) {
 
 func deliveryOf(app string) string {
 	return fmt.Sprintf(`{"credentials":{"uri":"https://%s-api.platform.svc:8443","ca_certificate":"/cdapp/certs/service-ca.crt","authenticated":false},`+
-		`"endpoints":[{"host":"%[1]s-api.platform.svc","ports":["8443"]}]}`, app)
+		`"endpoints":[{"host":"%[1]s-api.platform.svc","ports":["8443"]}],"apps":[{"app":%[1]q,"plan":"api","side":"local"}]}`, app)
 }
 
 // startRestored runs depbroker on a backup of so many instances, each written by line.
@@ -141,7 +141,8 @@ func (b *bench) startRestored(p *platform, instances int, line func(w io.Writer,
 	return s, errors.Join(err, os.Remove(backup))
 }
 
-// writeBackup has its instances in random order, as a platform would make them.
+// writeBackup has its instances in random order, as a platform would make them. It has today's
+// format, or the broker would be migrating while it is measured.
 func writeBackup(path string, instances int, line func(io.Writer, int)) error {
 	file, err := os.Create(path)
 	if err != nil {
@@ -149,7 +150,7 @@ func writeBackup(path string, instances int, line func(io.Writer, int)) error {
 	}
 	buffer, sum := bufio.NewWriter(file), sha256.New()
 	lines := io.MultiWriter(buffer, sum)
-	fmt.Fprintln(lines, `{"kind":"depbroker-backup","format":1,"seed":"depbroker"}`)
+	fmt.Fprintln(lines, `{"kind":"depbroker-backup","format":3,"seed":"depbroker"}`)
 	for n := range instances {
 		line(lines, n)
 	}

@@ -31,12 +31,13 @@ func crowd(w io.Writer, n int) {
 	instance := fmt.Sprintf(`"app":%q,"plan":"api","parameters":{"consumer":"consumer%d"}`, apps[0], n/10)
 	delivery := deliveryOf(apps[0])
 	if n%20 == 0 {
-		var endpoints []string
+		var endpoints, given []string
 		for _, app := range apps {
+			given = append(given, fmt.Sprintf(`{"app":%q,"side":"local"}`, app))
 			endpoints = append(endpoints, fmt.Sprintf(`{"app":%q,"name":"api","hostname":"%[1]s-api.platform.svc","port":8000,"tlsPort":8443}`, app))
 		}
 		instance = fmt.Sprintf(`"app":"dependency-bundle","plan":"default","parameters":{"consumer":"consumer%d","dependencies":["%s"]}`, n/10, strings.Join(apps, `","`))
-		delivery = fmt.Sprintf(`{"credentials":{"cdappconfig.json":%q}}`, `{"endpoints":[`+strings.Join(endpoints, ",")+`]}`)
+		delivery = fmt.Sprintf(`{"credentials":{"cdappconfig.json":%q},"apps":[%s]}`, `{"endpoints":[`+strings.Join(endpoints, ",")+`]}`, strings.Join(given, ","))
 	}
 	fmt.Fprintf(w, `{"base":"ns%d","id":%q,"instance":{"namespace":"ns%[1]d",%[3]s},"bindings":[{"id":%[2]q,"binding":{"delivered":%[4]s}}]}`+"\n",
 		n/10%namespaces, id(uint64(n)), instance, delivery)
