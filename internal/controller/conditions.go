@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 )
 
@@ -50,6 +51,16 @@ func Merge(present, wanted []metav1.Condition) (merged []metav1.Condition, chang
 		changed = meta.SetStatusCondition(&merged, c) || changed
 	}
 	return merged, changed
+}
+
+// KeepConditions makes wanted an object's conditions of some types, which are all that
+// a field manager owns. It writes nothing if the object has them already.
+func (e *Env) KeepConditions(ctx context.Context, object *cluster.Object, manager string, wanted []metav1.Condition, types ...string) error {
+	conditions, changed := Merge(Conditions(object, types...), wanted)
+	if !changed {
+		return nil
+	}
+	return e.ApplyStatus(ctx, object, manager, &v1.Status{Conditions: conditions})
 }
 
 // ApplyStatus makes status the part of an object's that a field manager owns, and

@@ -55,7 +55,7 @@ func CheckOf(app *catalog.App, enforced bool) (c Check) {
 // Run makes each request through transport, which follows no redirect.
 func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
 	for _, url := range c.URLs {
-		switch status, err := get(ctx, transport, url); {
+		switch status, err := StatusAt(ctx, transport, url, checkTimeout); {
 		case err != nil:
 			return Down(Unreachable, url+": "+causeOf(err))
 		case status >= http.StatusInternalServerError && status != http.StatusNotImplemented: // a gateway with no backend gives 500
@@ -67,8 +67,9 @@ func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
 	return Up("it answers")
 }
 
-func get(ctx context.Context, transport http.RoundTripper, url string) (status int, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+// StatusAt sends a GET with no token, and follows no redirect.
+func StatusAt(ctx context.Context, transport http.RoundTripper, url string, timeout time.Duration) (status int, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {

@@ -88,14 +88,15 @@ func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 		kept = callers.LearnedIn(live.Annotations)
 	}
 	name := strings.TrimPrefix(key.Name, callers.RulesName(""))
-	if rules, err := callers.ReadRules(cmp.Or(live, &corev1.ConfigMap{})); err == nil {
+	rules, err := callers.ReadRules(cmp.Or(live, &corev1.ConfigMap{})) // what can't be read is no app's
+	if err == nil {
 		k.board.GateRules.Post(name, rules.Issuers) // as the gate sees them too
 	} else {
 		k.board.GateRules.Remove(name)
 	}
 	o := s.Catalog.Offering("", name)
 	if key != keyOf(name) || o == nil || o.Local == nil || s.Peers.ExportedTo(o.Local) == nil {
-		if live == nil || s.Peers.Hides(kept) || isBroken(s, live) {
+		if live == nil || s.Peers.Hides(kept) || isBroken(s, rules) {
 			return 0, nil
 		}
 		return 0, client.IgnoreNotFound(k.Client.Delete(ctx, live, client.Preconditions{ResourceVersion: &live.ResourceVersion}))
@@ -118,8 +119,7 @@ func (k *keeper) reconcile(ctx context.Context, s *lifecycle.Rules, key client.O
 
 // isBroken reports whether the app of some rules has errors and no good version. Its
 // routes then stay as they are, and so must its rules.
-func isBroken(s *lifecycle.Rules, live *corev1.ConfigMap) bool {
-	rules, _ := callers.ReadRules(live) // what can't be read is no app's
+func isBroken(s *lifecycle.Rules, rules callers.Rules) bool {
 	for _, o := range s.Outcomes {
 		// A Service's own name need not be its app's.
 		if o.State == source.Nothing && !o.Conflict && o.Namespace == rules.Namespace && (o.Name == rules.App || o.Kind == cluster.Service.Kind) {

@@ -196,11 +196,7 @@ func (j *judge) report(ctx context.Context, key client.ObjectKey, wanted []metav
 	if object == nil {
 		return err
 	}
-	conditions, changed := controller.Merge(controller.Conditions(object, v1.ConditionServing), wanted)
-	if !changed {
-		return nil
-	}
-	return j.ApplyStatus(ctx, object, fieldManager, &v1.Status{Conditions: conditions})
+	return j.KeepConditions(ctx, object, fieldManager, wanted, v1.ConditionServing)
 }
 
 // tellPeers leaves an exported app's Health in the store, from which every replica answers peers.

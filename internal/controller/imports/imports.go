@@ -68,10 +68,8 @@ func Controller(notes *peers.Notes, unrecorded query.Unrecorded) controller.Cont
 					again = cmp.Or(held, max(0, overdue+time.Second-contact.Age())) // for a replica that has stopped asking
 					wanted[0].ObservedGeneration = outcome.Generation
 				}
-				if conditions, changed := controller.Merge(controller.Conditions(object, v1.ConditionImported), wanted); changed {
-					if err := env.ApplyStatus(ctx, object, fieldManager, &v1.Status{Conditions: conditions}); err != nil {
-						return 0, err
-					}
+				if err := env.KeepConditions(ctx, object, fieldManager, wanted, v1.ConditionImported); err != nil {
+					return 0, err
 				}
 				return again, nil
 			}

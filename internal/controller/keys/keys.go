@@ -160,9 +160,5 @@ func (f *fetcher) report(ctx context.Context, key client.ObjectKey, wanted ...me
 	for i := range wanted {
 		wanted[i].ObservedGeneration = f.Snapshot().Outcomes[string(object.GetUID())].Generation
 	}
-	conditions, changed := controller.Merge(controller.Conditions(object, v1.ConditionKeysFetched), wanted)
-	if !changed {
-		return nil
-	}
-	return f.ApplyStatus(ctx, object, fieldManager, &v1.Status{Conditions: conditions})
+	return f.KeepConditions(ctx, object, fieldManager, wanted, v1.ConditionKeysFetched)
 }

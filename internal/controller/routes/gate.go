@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/internal/render"
+	"github.com/depbroker/depbroker/internal/serving"
 )
 
 // probePause is how long one answer of the gate's counts for every app.
@@ -33,19 +34,11 @@ func (g *gateProbe) check(ctx context.Context, gate string) error {
 var direct = &http.Transport{DisableKeepAlives: true}
 
 func refusesStrangers(ctx context.Context, url string) error {
-	ctx, cancel := context.WithTimeout(ctx, probePause/2)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	reply, err := direct.RoundTrip(request)
-	if err != nil {
+	switch status, err := serving.StatusAt(ctx, direct, url, probePause/2); {
+	case err != nil:
 		return errors.New("does not answer") // the cause names a port of ours, which would change the status each time
-	}
-	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusUnauthorized {
-		return fmt.Errorf("answers %d to a call with no token, not 401", reply.StatusCode)
+	case status != http.StatusUnauthorized:
+		return fmt.Errorf("answers %d to a call with no token, not 401", status)
 	}
 	return nil
 }

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/catalog"
-	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -182,8 +181,8 @@ func (a *applier) reconcileOwner(ctx context.Context, s *lifecycle.Rules, o owne
 	}
 	if !o.isApp() {
 		a.warn(o, p.conditions, a.sent[o.key("")], sent)
-	} else if conditions, changed := controller.Merge(ours(o), p.conditions); changed {
-		err = errors.Join(err, a.ApplyStatus(ctx, o.Object, fieldManager, &v1.Status{Conditions: conditions}))
+	} else {
+		err = errors.Join(err, a.KeepConditions(ctx, o.Object, fieldManager, p.conditions, routesApplied, policyRequired))
 	}
 	return p.again, err
 }

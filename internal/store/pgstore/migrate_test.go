@@ -13,8 +13,7 @@ import (
 	"github.com/depbroker/depbroker/test/pgtest"
 )
 
-func TestMigrationOutlastsADeadlockWithAnOlderReplica(t *testing.T) {
-	t.Parallel()
+func databaseOfFormat1(t *testing.T) (_ *pgtest.Server, address string) {
 	server := pgtest.Start(t)
 	url := server.NewDatabase()
 	format1, err := os.ReadFile("../../../test/testdata/formats/postgres-1.sql")
@@ -22,6 +21,12 @@ func TestMigrationOutlastsADeadlockWithAnOlderReplica(t *testing.T) {
 		t.Fatal(err)
 	}
 	server.Exec(url, string(format1))
+	return server, url
+}
+
+func TestMigrationOutlastsADeadlockWithAnOlderReplica(t *testing.T) {
+	t.Parallel()
+	server, url := databaseOfFormat1(t)
 	// Whoever has waited for this long first is ended, and here that is to be the migration.
 	server.Exec(url, `ALTER ROLE CURRENT_USER SET deadlock_timeout = '4s'`)
 	old, err := pgx.Connect(t.Context(), url)

@@ -3,7 +3,6 @@
 package pgstore_test
 
 import (
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -73,13 +72,7 @@ func TestOpening(t *testing.T) {
 
 func TestMigrationCountsEachNamespacesBytes(t *testing.T) {
 	t.Parallel()
-	server := pgtest.Start(t)
-	url := server.NewDatabase()
-	format1, err := os.ReadFile("../../../test/testdata/formats/postgres-1.sql")
-	if err != nil {
-		t.Fatal(err)
-	}
-	server.Exec(url, string(format1))
+	server, url := databaseOfFormat1(t)
 	server.Exec(url, `INSERT INTO depbroker_instances VALUES ('', 'odd', '{"namespace":"é\",\\","name":"\u0000","app":"a","plan":"p"}');
 		INSERT INTO depbroker_usage VALUES ('é",\', 1, 0)`)
 	s := replica(t, url)
