@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net/http"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +24,8 @@ func RunGate(ctx context.Context, address string, c *cluster.Cluster) error {
 	c.Log.InfoContext(ctx, "listening", "url", "http://"+localAddress(listener.Addr()), "address", listener.Addr().String())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return always(g.Run)(ctx) })
-	group.Go(func() error { return serve(ctx, withBudget(listener, budgetBytes, c.Log), g, c.Log) })
+	// Neither a check nor its answer has a body, so one deadline does. Each further one costs every check 1%.
+	server := &http.Server{Handler: g, ReadTimeout: readHeaderTimeout}
+	group.Go(func() error { return serve(ctx, withBudget(listener, budgetBytes, c.Log), server, c.Log) })
 	return group.Wait()
 }

@@ -100,7 +100,9 @@ func Run(ctx context.Context, config Config) (err error) {
 			certificate.follow(ctx, l, func(in *inputs) *reread[tls.Certificate] { return &in.certificate })
 		}),
 		func(ctx context.Context) error { return l.run(ctx, retry) },
-		func(ctx context.Context) error { return serve(ctx, listener, site, b.Log) },
+		func(ctx context.Context) error {
+			return serve(ctx, listener, &http.Server{Handler: site, ReadTimeout: readTimeout, WriteTimeout: writeTimeout}, b.Log)
+		},
 	)
 	if config.CheckTargets {
 		jobs = append(jobs, always(l.checkTargets))
@@ -178,19 +180,12 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler:                      handler,
-		ReadHeaderTimeout:            readHeaderTimeout,
-		ReadTimeout:                  readTimeout,
-		WriteTimeout:                 writeTimeout,
-		IdleTimeout:                  idleTimeout,
-		MaxHeaderBytes:               maxHeaderBytes,
-		ConnState:                    followRequests,
-		ConnContext:                  endWithConnection,
-		DisableGeneralOptionsHandler: true, // its reply is not JSON
-		ErrorLog:                     slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
+// serve gives a server the settings that the broker and the gate share, and runs it until ctx ends.
+func serve(ctx context.Context, listener net.Listener, server *http.Server, log *slog.Logger) error {
+	server.ReadHeaderTimeout, server.IdleTimeout, server.MaxHeaderBytes = readHeaderTimeout, idleTimeout, maxHeaderBytes
+	server.ConnState, server.ConnContext = followRequests, endWithConnection
+	server.DisableGeneralOptionsHandler = true // its reply is not JSON
+	server.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	defer server.Close()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -30,7 +30,7 @@ func TestStopFinishesRequestsUnderWay(t *testing.T) {
 		}
 	})
 	stopped := make(chan error)
-	go func() { stopped <- serve(ctx, closing, handler, slog.New(slog.DiscardHandler)) }()
+	go func() { stopped <- serve(ctx, closing, &http.Server{Handler: handler}, slog.New(slog.DiscardHandler)) }()
 
 	response, err := http.Get("http://" + localAddress(listener.Addr()))
 	if err != nil {

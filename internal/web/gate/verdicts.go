@@ -12,7 +12,7 @@ const maxVerdicts = 20_000
 type tokenHash [16]byte
 
 func hashOf(token string) tokenHash {
-	sum := sha256.Sum256([]byte(token))
+	sum := sha256.Sum256(append(make([]byte, 0, 2048), token...)) // a usual token is copied to the stack
 	return tokenHash(sum[:])
 }
 
