@@ -86,13 +86,14 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 	$(GO) test -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) ./broker
 endif
 
-bench: build bin/service-catalog ## Measure the broker beside its peers, in 15 to 25 minutes (BENCHFLAGS=-h for choices)
+bench: build bin/service-catalog image programs .programs/bin/coredns .programs/bin/traefik ## Measure the broker beside its peers, in 15 to 25 minutes (BENCHFLAGS=-h for choices)
 	$(GO) -C test/bench run . -plot ../../bin/performance.svg $(BENCHFLAGS)
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Refresh -benchtime 3x -v ./test/e2e
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench EditAmongApps -benchtime 3x -v ./test/e2e
 	$(GO) -C test/bench test -run '^$$' -bench RelabelledDiff -benchtime 1x -v .
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Dependencies -benchtime 1x -v ./test/e2e
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -count 1 -run ApplyTo200Secrets -v ./test/e2e/servicecatalog
+	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods -run '^$$' -bench Move -benchtime 1x -v ./test/pods
 
 promise: ## Add today's Go names, flags, ids and metrics to those that must stay
 	$(GO) test ./test -count=1 -run '^TestPromisedNamesStay$$' -promise

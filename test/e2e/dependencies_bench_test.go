@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -60,8 +61,11 @@ func BenchmarkDependencies(b *testing.B) {
 	f.awaitWrites(statusWrite, f.dependencies()) // each counts its pods
 	f.awaitIdle()
 	f.stop()
-	f.restart()
+	without := f.restart("unused-1")
 	b.ReportMetric(f.peakMiB, "peak-MiB")
+
+	f.each(f.dependencies(), f.addEndpoints)
+	b.ReportMetric(f.restart("unused-2")/without, "x-with-endpoints")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -162,14 +166,30 @@ func (f *fleet) runPod(i int) error {
 	return f.api.Status().Update(f.b.Context(), pod)
 }
 
+// addEndpoints makes the EndpointSlice of a Dependency's two pods, as if they were behind a Service.
+func (f *fleet) addEndpoints(i int) error {
+	service := fmt.Sprint("shop-", i)
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Namespace: f.dependency(i).Namespace, Name: service + "-x7k2p", Labels: map[string]string{discoveryv1.LabelServiceName: service}},
+		AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(8000))}},
+	}
+	for _, pod := range []int{2 * i, 2*i + 1} {
+		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
+			Addresses: []string{fmt.Sprintf("10.1.%d.%d", pod/256, pod%256)}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)},
+			TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: slice.Namespace, Name: fmt.Sprint("shop-5d8f7c9b64-", pod)},
+		})
+	}
+	return f.api.Create(f.b.Context(), slice)
+}
+
 // restart starts a broker that has nothing to do. A new Dependency goes to the back of
 // its queue, so once that is bound, the broker has looked at all the others.
-func (f *fleet) restart() {
+func (f *fleet) restart(dependency string) (peakMiB float64) {
 	f.takeRequests()
 	f.serve()
 	f.awaitIdle()
 	f.b.Logf("a restart took the broker %v of processor time", f.processorTime())
-	f.must(f.api.Create(f.b.Context(), &v1.Dependency{ObjectMeta: metav1.ObjectMeta{Namespace: "team-0", Name: "unused"}}))
+	f.must(f.api.Create(f.b.Context(), &v1.Dependency{ObjectMeta: metav1.ObjectMeta{Namespace: "team-0", Name: dependency}, Spec: v1.DependencySpec{App: "unused"}}))
 	f.awaitWrites(statusWrite, 1)
 	f.awaitIdle()
 	for _, r := range f.takeRequests() {
@@ -180,5 +200,5 @@ func (f *fleet) restart() {
 	if changes := strings.Count(f.broker.Logs(), `"operation":"dependency"`); changes != 1 {
 		f.b.Fatalf("the audit log has %d changes to the store after a restart, want that of the new Dependency alone", changes)
 	}
-	f.stop()
+	return f.stop()
 }

@@ -126,11 +126,12 @@ func (f *fleet) serve() {
 	f.b.Fatal("the broker is not in /proc")
 }
 
-func (f *fleet) stop() {
-	peak := f.figure("status", "VmHWM:", 0) / 1024
-	f.b.Logf("the broker's peak was %.0f MiB", peak)
-	f.peakMiB = max(f.peakMiB, peak)
+func (f *fleet) stop() (peakMiB float64) {
+	peakMiB = f.figure("status", "VmHWM:", 0) / 1024
+	f.b.Logf("the broker's peak was %.0f MiB, and its heap may grow to %.0f", peakMiB, f.broker.Metric("go_memstats_next_gc_bytes")/(1<<20))
+	f.peakMiB = max(f.peakMiB, peakMiB)
 	f.broker.Stop()
+	return peakMiB
 }
 
 // figure reads the nth number after a mark, in one of the broker's files in /proc.

@@ -187,3 +187,15 @@ func nobodyMovesBackWhenTheTargetFails(us platform, eu euWest, replicas []string
 		}
 	}
 }
+
+// tokenlessPod is a pod that uses the Dependency, and mounts no token.
+func tokenlessPod(us platform) fault {
+	return fault{
+		"a pod with no token", "NoToken", rbacAudience,
+		func() {
+			us.Apply(strings.NewReplacer("team-a", "shop", "ca.crt", "uri", "behind", "tokenless").Replace(subPathPod))
+			us.Wait("shop", "pod/tokenless", "condition=Ready")
+		},
+		func() { us.Kubectl("delete", "-n", "shop", "pod/tokenless") },
+	}
+}

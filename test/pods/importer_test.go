@@ -37,7 +37,7 @@ const callerObjects = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: d
 type usEast struct {
 	*node.SecondCluster
 	killBroker func()
-	t          *testing.T
+	t          testing.TB
 }
 
 func startUSEast(eu platform) *usEast {

@@ -25,14 +25,7 @@ const (
 // The node is us-east. The steps are those of the docs, and each starts from where the last one ended.
 func TestMoveToAPeerAndBack(t *testing.T) {
 	t.Parallel()
-	// This kubelet refreshes no file of its own accord, so only the broker can have prompted it.
-	us := platform{node.StartSyncing(t, time.Hour), t}
-	us.InstallCRDs(need.Shared(t, "specs/crds/clowdapps.yaml"))
-	us.installChart()
-	us.apply(movingPage, "kind: ClowdApp", "annotations:", "#")
-	us.provide(harness.NewCA(t, "unused", providerHost))
-	eu := startEUWest(us)
-	replicas := startCallers(us, eu)
+	us, eu, replicas := startClusters(t)
 	us.wantLocalAppNeeded("there is no remote app")
 
 	eu.export(us)
@@ -40,13 +33,7 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 	for _, f := range faults {
 		f.cause()
 	}
-	us.Write("eu-west.password", eu.shell(markdown.Example(t, movingPage, "credentials --peer")+"cat eu-west.password"))
-	us.Write("eu-west-ca.pem", eu.brokerCA.PEM)
-	us.Write("public-ca.pem", eu.ca.PEM)
-	us.trust("public-ca.pem")
-	us.run(movingPage, "peerSecrets")
-	us.importFromEUWest(servesNobody)
-	us.run(movingPage, "condition=Imported")
+	us.peerWith(eu)
 	mentions(t, "the dry run", us.wantLocalAppNeeded("1 not yet"), "RouteRefused")
 
 	t.Log("one line, written too early, moves the running pods once the last fault is mended, and eu-west learns of them")
@@ -68,6 +55,31 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 	nobodyMovesBackWhenTheTargetFails(us, eu, replicas)
 	noCallFailsWhenTheLocalAppGoes(us, replicas)
 	onlyGrantedPodsGetThrough(us, eu, replicas)
+}
+
+// startClusters runs rbac in both clusters, and its callers in us-east.
+func startClusters(tb testing.TB) (us platform, eu euWest, replicas []string) {
+	tb.Helper()
+	// This kubelet refreshes no file of its own accord, so only the broker can have prompted it.
+	us = platform{node.StartSyncing(tb, time.Hour), tb}
+	us.InstallCRDs(need.Shared(tb, "specs/crds/clowdapps.yaml"))
+	us.installChart()
+	us.apply(movingPage, "kind: ClowdApp", "annotations:", "#")
+	us.provide(harness.NewCA(tb, "unused", providerHost))
+	eu = startEUWest(us)
+	return us, eu, startCallers(us, eu)
+}
+
+// peerWith imports rbac, and moves nobody.
+func (p platform) peerWith(eu euWest) {
+	p.t.Helper()
+	p.Write("eu-west.password", eu.shell(markdown.Example(p.t, movingPage, "credentials --peer")+"cat eu-west.password"))
+	p.Write("eu-west-ca.pem", eu.brokerCA.PEM)
+	p.Write("public-ca.pem", eu.ca.PEM)
+	p.trust("public-ca.pem")
+	p.run(movingPage, "peerSecrets")
+	p.importFromEUWest(servesNobody)
+	p.run(movingPage, "condition=Imported")
 }
 
 func startCallers(us platform, eu euWest) (replicas []string) {
@@ -172,19 +184,19 @@ func theLocalAppWaitsForTheLastPod(us platform, replicas []string) {
 	us.t.Log("a pod with no token keeps its Dependency on the local app")
 	us.addEnvironmentImage()
 	pod := strings.NewReplacer("team-a", "shop", "ca.crt", "uri").Replace(subPathPod)
-	us.Apply(strings.ReplaceAll(pod, "behind", "tokenless"))
+	tokenless := tokenlessPod(us)
+	tokenless.cause()
 	us.Apply(strings.NewReplacer(
 		"volumeMounts: [", "volumeMounts: [{name: token, mountPath: /token}, ",
 		"volumes: [", "volumes: [{name: token, projected: {sources: [{serviceAccountToken: {audience: "+rbacAudience+", path: token}}]}}, ",
 	).Replace(pod))
-	us.Wait("shop", "pod/tokenless", "condition=Ready")
 	us.Wait("shop", "pod/behind", "condition=Ready")
 	us.Wait("shop", "dependency/rbac", "jsonpath={.status.pods}=4/4")
 	us.importFromEUWest(`serves: {rbac: ["*"]}`)
-	us.wantWaiting("NoToken", rbacAudience, replicas)
+	us.wantWaiting(tokenless.reason, tokenless.words, replicas)
 	mentions(us.t, "moves", us.wantLocalAppNeeded("1 waiting"), "no token in pod tokenless")
 	mended := time.Now()
-	us.Kubectl("delete", "-n", "shop", "pod/tokenless")
+	tokenless.mend()
 	us.awaitFollowing(mended, replicas, fromEUWest)
 
 	us.t.Log("the local app can't go while one pod has its address")

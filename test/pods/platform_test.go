@@ -30,7 +30,7 @@ const (
 // A platform is a node on which a reader has followed the docs' Install section.
 type platform struct {
 	*node.Node
-	t *testing.T
+	t testing.TB
 }
 
 func install(t *testing.T) platform {
@@ -173,11 +173,11 @@ func (p platform) assertAppWaits(namespace string) {
 	}
 }
 
-func mentions(t *testing.T, what, got string, wants ...string) {
-	t.Helper()
+func mentions(tb testing.TB, what, got string, wants ...string) {
+	tb.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
-			t.Errorf("%s lacks %q:\n%s", what, want, got)
+			tb.Errorf("%s lacks %q:\n%s", what, want, got)
 		}
 	}
 }

@@ -84,7 +84,7 @@ spec:
 type gateway struct {
 	ca     harness.CA
 	client *http.Client
-	t      *testing.T
+	t      testing.TB
 }
 
 // startTraefik serves a cluster's routes. A node has room for one.
