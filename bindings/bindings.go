@@ -32,6 +32,9 @@ func New(e catalog.Endpoint, p Parameters, ca CA) (_ Binding, err error) {
 			return Binding{}, &ParameterError{"route", err.Error()}
 		}
 	}
+	if len(p.Keys) > 0 {
+		return WithKeys(map[Reference]catalog.Endpoint{{}: e}, p, ca, nil)
+	}
 	var pem string
 	if needsCA(e) && (p.MountPath != "" || p.Format == FormatServiceBinding) {
 		if pem = ca.PEM; pem == "" {

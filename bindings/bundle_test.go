@@ -19,6 +19,7 @@ var platform = []catalog.App{
 		Deployments: []catalog.Deployment{{Name: "web", Public: &catalog.Ports{Port: 80}}},
 	},
 	{Name: "worker", Namespace: "platform"},
+	{Name: "vault", Namespace: "platform", Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{TLSPort: 8200}}}},
 	{Name: "billing", Namespace: "platform", Deployments: []catalog.Deployment{{Name: "old", Public: &catalog.Ports{Port: 1}}}},
 	{Name: "billing", Namespace: "platform", Remote: &catalog.Remote{Serves: []string{"shop/checkout"}}, Deployments: []catalog.Deployment{
 		{Name: "api", Hostname: "billing.example", Private: &catalog.Ports{TLSPort: 443}},
@@ -56,7 +57,6 @@ func TestBundleHasV2BesideV1(t *testing.T) {
 	if err := json.Compact(&want, []byte(`{
 		"publicPort": 8000, "privatePort": 10000, "webPort": 8000, "metricsPort": 9000, "metricsPath": "/metrics",
 		"logging": {"type": "null", "cloudwatch": {"accessKeyId": "", "secretAccessKey": "", "region": "", "logGroup": ""}},
-		"tlsCAPath": "/b/ca.crt",
 		"endpoints": [
 			{"name": "web", "app": "checkout", "hostname": "checkout-web.shop.svc", "port": 80, "tlsPort": 0, "h2cPort": 0, "h2cTLSPort": 0, "apiPath": "", "apiPaths": []},
 			{"name": "api", "app": "rbac", "hostname": "rbac", "port": 8000, "tlsPort": 8443, "h2cPort": 0, "h2cTLSPort": 0, "tlsCAPath": "/b/ca.crt", "apiPath": "/a/", "apiPaths": ["/a/", "/b/"]},
@@ -80,10 +80,11 @@ func TestRootCAPathFollowsTheEnvironment(t *testing.T) {
 		dependencies []string
 		want         bool
 	}{
-		"none, and an entry has a CA": {catalog.Environment{}, []string{"rbac"}, true},
-		"none, and no entry has":      {catalog.Environment{}, []string{"billing"}, false},
-		"TLS off":                     {catalog.Environment{Declared: true}, []string{"rbac"}, false},
-		"TLS on":                      {catalog.Environment{Declared: true, TLS: true}, []string{}, true},
+		"none, and all have TLS":   {catalog.Environment{}, []string{"vault", "billing"}, true},
+		"none, and one has no TLS": {catalog.Environment{}, []string{"rbac"}, false},
+		"none, and no entry has":   {catalog.Environment{}, []string{"billing"}, false},
+		"TLS off":                  {catalog.Environment{Declared: true}, []string{"rbac"}, false},
+		"TLS on":                   {catalog.Environment{Declared: true, TLS: true}, []string{}, true},
 	} {
 		files, err := bindBundle(t, c.env, bindings.Needs{Required: c.dependencies}, bindings.Parameters{}, bindings.CA{PEM: "PEM"})
 		if got := strings.Contains(files["cdappconfig.json"], `}},"tlsCAPath":`); got != c.want || len(files) != 1 || err != nil {

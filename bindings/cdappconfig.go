@@ -79,7 +79,7 @@ func (b Bundle) Bind(p Parameters, ca CA) (Binding, error) {
 func (b Bundle) Rebind(p Parameters, ca CA, last Binding) (Binding, error) {
 	var config appConfig
 	files, _ := Files(last.Credentials)
-	_ = json.Unmarshal([]byte(files["cdappconfig.json"]), &config) // with no file, there is nothing to keep
+	_ = json.Unmarshal([]byte(files[bundleKey]), &config) // with no file, there is nothing to keep
 	binding, err := b.bind(p, ca, &config)
 	// The file lists public and private endpoints apart, so it can't restore the order of
 	// the reply's endpoints. If nothing else changed, the reply must equal the last one.
@@ -124,7 +124,11 @@ func (b Bundle) bind(p Parameters, ca CA, last *appConfig) (Binding, error) {
 		copy(config.PrivateEndpoints, last.PrivateEndpoints)
 	}
 	namesCA := slices.ContainsFunc(config.allV1(), func(e privateV1) bool { return e.TLSCAPath != "" })
-	if b.environment.TLS || namesCA && !b.environment.Declared {
+	// Clowder's Rails library takes the root's path to mean that every endpoint has TLS.
+	allTLS := !slices.ContainsFunc(config.allV1(), func(e privateV1) bool {
+		return e.TLSPort == 0 && e.H2CTLSPort == 0 && (b.Own() == nil || e.App != b.Own().Name)
+	})
+	if b.environment.TLS || namesCA && allTLS && !b.environment.Declared {
 		config.TLSCAPath, namesCA = ca.path(), true
 	}
 

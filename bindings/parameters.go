@@ -13,6 +13,27 @@ type Parameters struct {
 	// Route is the path of one of the app's routes.
 	Route  string `json:"route,omitempty"`
 	Format Format `json:"format,omitempty"`
+	// Keys take the place of a Format.
+	Keys Keys `json:"keys,omitempty"`
+}
+
+// Check finds the mistakes that a schema can't.
+func (p Parameters) Check(bundle bool) error {
+	if len(p.Keys) > 0 && p.Format != "" {
+		return &ParameterError{"format", "keys take the place of a format; remove one of the two"}
+	}
+	return p.Keys.Check(bundle)
+}
+
+// OptionalKeys lists the keys that credentials have only while they need a CA.
+func (p Parameters) OptionalKeys(bundle bool) []string {
+	switch {
+	case bundle || len(p.Keys) > 0:
+		return []string{caKey}
+	case p.Format == FormatServiceBinding:
+		return []string{"certificates"}
+	}
+	return []string{"ca_certificate", caKey}
 }
 
 // A ParameterError is the fault of one parameter of an instance or a binding.
@@ -32,7 +53,10 @@ const (
 	FormatServiceBinding Format = "servicebinding"
 )
 
-const caKey = "ca.crt"
+const (
+	caKey     = "ca.crt"
+	bundleKey = "cdappconfig.json"
+)
 
 var errNoCA = errors.New("this binding must carry the CA, and the broker has none; ask the platform team to set the chart's value clusterCA.configMap, or without the chart to start it with --ca-file")
 

@@ -19,8 +19,12 @@ type serviceBinding struct {
 }
 
 func newServiceBinding(e catalog.Endpoint, pem string) serviceBinding {
+	kind := catalog.HTTP
+	if !e.Ports.OnHTTP() {
+		kind = e.Scheme()
+	}
 	return serviceBinding{
-		Type: "http", Provider: "depbroker",
+		Type: kind, Provider: "depbroker",
 		URI: e.URI(), Host: e.Host, Port: strconv.Itoa(e.Port),
 		Authenticated: strconv.FormatBool(e.Authenticated), Certificates: pem,
 	}

@@ -46,6 +46,8 @@ type Deployment struct {
 	Hostname string // default <service>.<namespace>.svc; required for a remote app
 	Public   *Ports
 	Private  *Ports
+	// External says that Hostname is outside the cluster, so its certificate is not from the cluster's CA.
+	External bool
 }
 
 // Ports are where one side of a deployment, public or private, listens. Zero
@@ -56,8 +58,20 @@ type Ports struct {
 	H2CPort    int
 	H2CTLSPort int
 
+	Protocol      string   // default HTTP
 	APIPaths      []string // never part of a URI
 	Authenticated *bool    // default false in this cluster, true for a remote app
+}
+
+// The protocols that run on HTTP. Any other word is a URI's scheme, such as "redis".
+const (
+	HTTP = "http"
+	GRPC = "grpc"
+)
+
+// OnHTTP reports whether p's addresses are http:// or https://, and so a gateway can carry it. p may be nil.
+func (p *Ports) OnHTTP() bool {
+	return p == nil || p.Protocol == "" || p.Protocol == HTTP || p.Protocol == GRPC
 }
 
 // Remote marks an app as running in another cluster.
@@ -76,6 +90,8 @@ type Consumer struct {
 	Name      string
 	// Dependency names the object that its binding stands for, if there is one.
 	Dependency string
+	// FixedScheme says that its binding has no way to tell it whether to use TLS.
+	FixedScheme bool
 }
 
 // In reports whether a list like Remote.Serves names c.

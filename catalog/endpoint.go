@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -33,17 +34,24 @@ type Endpoint struct {
 
 // URI gives scheme, host, port and path. The port is always written.
 func (e Endpoint) URI() string {
-	scheme := "http://"
-	if e.TLS {
-		scheme = "https://"
+	return e.Scheme() + "://" + net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) + e.Path
+}
+
+// Scheme is http or https, or else the protocol.
+func (e Endpoint) Scheme() string {
+	switch {
+	case !e.Ports.OnHTTP():
+		return e.Ports.Protocol
+	case e.TLS:
+		return "https"
 	}
-	return scheme + net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) + e.Path
+	return HTTP
 }
 
 // InCluster reports whether e is reached without leaving the cluster, so that
 // its certificate, if it has one, comes from the cluster's own CA.
 func (e Endpoint) InCluster() bool {
-	return e.App.Remote == nil && e.Kind != Gateway
+	return e.App.Remote == nil && e.Kind != Gateway && !e.Deployment.External
 }
 
 // Endpoints lists the addresses of an app from a Catalog, in the order in
@@ -95,4 +103,13 @@ func (a *App) endpoint(d *Deployment, kind Kind, ports *Ports) Endpoint {
 		e.Authenticated = *ports.Authenticated
 	}
 	return e
+}
+
+// OnlyH2C is for an app that has addresses and no plan.
+const OnlyH2C = "has only h2c ports, which give no plan; for gRPC or plain HTTP/2, write port with protocol: grpc"
+
+// HasOnlyH2C reports whether OnlyH2C is true of a.
+func (a *App) HasOnlyH2C() bool {
+	all := a.Endpoints()
+	return all != nil && !slices.ContainsFunc(all, func(e Endpoint) bool { return e.Port != 0 })
 }

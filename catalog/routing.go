@@ -96,7 +96,11 @@ func (v *validator) routing() {
 	case !slices.Contains(deployments, name):
 		v.addf("spec.routing.deployment", "there is no deployment %q, only %s%s", name, strings.Join(deployments, ", "), names.Hint(name, deployments))
 	default:
-		v.under(deploymentField(slices.Index(deployments, name)), func() { v.planName(name, Gateway) })
+		at := slices.Index(deployments, name)
+		v.under(deploymentField(at), func() { v.planName(name, Gateway) })
+		if public := v.app.Deployments[at].Public; !public.OnHTTP() {
+			v.addf("spec.routing.hostname", "a gateway carries only http and grpc, and the protocol of %s is %.63q", name, public.Protocol)
+		}
 	}
 	v.routes("spec.routing.routes", r.Routes)
 	v.routes("spec.routing.publicRoutes", r.PublicRoutes)

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/depbroker/depbroker/internal/names"
@@ -125,7 +126,16 @@ func (v *validator) ports(p *Ports) {
 	v.port(".tlsPort", p.TLSPort)
 	v.port(".h2cPort", p.H2CPort)
 	v.port(".h2cTLSPort", p.H2CTLSPort)
+	switch {
+	case p.Protocol == "https" || p.Protocol == "grpcs":
+		v.addf(".protocol", "write %s, and give the port as tlsPort", strings.TrimSuffix(p.Protocol, "s"))
+	case p.Protocol != "" && !IsScheme(p.Protocol):
+		v.addf(".protocol", "%.100q can't start a URI; write http, grpc, or a word in lower case such as redis or tcp", p.Protocol)
+	}
 }
+
+// IsScheme reports whether a word can be a protocol.
+var IsScheme = regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,62}$`).MatchString
 
 func (v *validator) serves() {
 	if v.app.Remote == nil {

@@ -30,6 +30,9 @@ func (c *Catalog) Warnings() (warnings Problems) {
 	apps := make([]*App, 0, len(c.offerings))
 	for _, o := range c.offerings {
 		apps = append(apps, slices.DeleteFunc([]*App{o.Local, o.Remote}, func(a *App) bool { return a == nil })...)
+		if o.Plans == nil && o.App().HasOnlyH2C() && o.App().Origin.Kind() == "App" { // Clowder's kinds have no protocol
+			warnings.Addf(o.App().Origin, "spec.deployments", OnlyH2C)
+		}
 		if n := utf8.RuneCountInString(o.App().Description); n > maxDescription {
 			warnings.Addf(o.App().Origin, "spec.description", "has %d characters, and a platform may refuse more than the %d that OSB recommends; shorten it", n, maxDescription)
 		}

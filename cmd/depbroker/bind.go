@@ -14,6 +14,7 @@ import (
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/cdappconfig"
 	"github.com/depbroker/depbroker/internal/cli/client"
 	"github.com/depbroker/depbroker/internal/cli/credentials"
 	"github.com/depbroker/depbroker/internal/cli/report"
@@ -35,6 +36,7 @@ consumer's dependencies as cdappconfig.json, and waits for the required ones.`,
   depbroker bind dependency-bundle --namespace shop --consumer checkout --merge local.json --to config
   depbroker bind rbac --url https://depbroker.platform.svc --token-file /run/depbroker/token --to /bindings/rbac
   eval "$(depbroker bind rbac -o env)"
+  eval "$(depbroker bind rbac --key 'RBAC_ADDR={host}:{port}' -o env)"
   eval "$(depbroker bind koku/api-reads -o env --env-prefix KOKU_READS)"
   depbroker bind rbac --namespace shop -o secret | kubectl apply --server-side -f -`,
 	}
@@ -94,12 +96,13 @@ func addBindFlags(cmd *cobra.Command) *bindFlags {
 	flags.Var(choice((*string)(&r.Parameters.Format), string(bindings.FormatV2), string(bindings.FormatServiceBinding)),
 		"format", "the set of keys: v2 (default) or servicebinding")
 
+	flags.Var(keysFlag{&r.Parameters.Keys}, "key", "a key of your own in place of a format, such as CART_ADDR={host}:{port} or, in a bundle, {cart:host}:{cart:port} (repeatable)")
 	flags.StringSliceVar(&r.Required, "dependencies", nil, "for dependency-bundle: the `apps` that it requires (default: from the consumer's manifest)")
 	flags.StringSliceVar(&r.Optional, "optional-dependencies", nil, "for dependency-bundle: the `apps` that it has if they exist")
 	flags.DurationVar(&r.Timeout, "timeout", 5*time.Minute, "for dependency-bundle: how long to wait for a required app; 0s doesn't wait")
 
 	flags.Lookup("output").Usage += " (default: json, or nothing with --to)"
-	flags.Var(label(&b.secretName), "secret-name", "for -o secret: the Secret's name (default [CONSUMER-]APP[-PLAN][-servicebinding][-ROUTE]-binding)")
+	flags.Var(label(&b.secretName), "secret-name", "for -o secret: the Secret's name (default [CONSUMER-]APP[-PLAN][-servicebinding][-ROUTE][-keys]-binding)")
 	flags.Var(checked{&b.prefix, "name", must(variablePrefix.MatchString, "use capitals and digits, parted by _, such as KOKU_READS")},
 		"env-prefix", "for -o env: start the variables with this, not with the app's name")
 	flags.StringVar(&b.dir, "to", "", "write one file for each key into `folder`")
@@ -128,7 +131,16 @@ func (b *bindFlags) useMount() error {
 
 // check refuses now what the broker would refuse only after a bundle's wait.
 func (b *bindFlags) check() error {
-	r := b.request
+	r := &b.request
+	if err := r.Parameters.Check(r.IsBundle()); err != nil {
+		return usagef("--key: %v", err)
+	}
+	if r.Parameters.Keys != nil && r.IsBundle() {
+		if r.Required != nil || r.Optional != nil || b.login.typed("merge") {
+			return usagef("--key names the apps and gives no %s, so it takes no --dependencies, --optional-dependencies or --merge", cdappconfig.Key)
+		}
+		r.Required, b.merge.path = r.Parameters.Keys.Apps(), ""
+	}
 	switch {
 	case r.IsBundle() && r.Consumer == "":
 		return usagef("%s needs --consumer, the app whose dependencies it holds", catalog.BundleName)
@@ -176,7 +188,11 @@ func (b *bindFlags) write(cmd *cobra.Command, binding client.Binding) error {
 				warn(cmd, key+": Linux starts no program that has a variable this long; write files with --to")
 			}
 		}
-		return credentials.WriteEnv(cmd.OutOrStdout(), cmp.Or(b.prefix, b.request.App), files, b.request.OptionalKeys()...)
+		r := b.request
+		if r.Parameters.Keys == nil {
+			b.prefix = cmp.Or(b.prefix, r.App)
+		}
+		return credentials.WriteEnv(cmd.OutOrStdout(), b.prefix, files, r.Parameters.OptionalKeys(r.IsBundle())...)
 	case "secret":
 		ref := render.Ref{Name: cmp.Or(b.secretName, b.request.SecretName()), Namespace: b.login.config.Namespace}
 		secret, err := render.BindingSecret(ref, b.request.Parameters.Format, files)

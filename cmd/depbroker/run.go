@@ -29,6 +29,7 @@ in three forms:
   RBAC_URI, ...       the variables of bind -o env, for each app
   DEPBROKER_BINDINGS  names a folder with rbac/uri, rbac/PLAN/uri, ...
 
+Each --key adds a variable under a name of your own.
 With --manifests, --example or --kubernetes it needs no broker. Otherwise it
 asks the one at --url, and leaves no instance or binding there. It passes on
 signals, exits with the command's status, and removes its files.
@@ -37,6 +38,7 @@ signals, exits with the command's status, and removes its files.
 APP/PLAN=URL that of one. The app may be missing from the catalog; its plan is
 then called "` + launch.UnknownPlan + `" unless you name one.`,
 		Example: `  depbroker run --example --dependencies rbac -- printenv RBAC_URI
+  depbroker run --example --key 'RBAC_ADDR={rbac:host}:{rbac:port}' -- printenv RBAC_ADDR
   depbroker run --manifests deploy/ --namespace shop --consumer checkout --override rbac=http://localhost:8000 -- ./checkout
   depbroker run --url https://depbroker.example.com --namespace shop --consumer checkout --merge local.json -- npm start`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -51,6 +53,7 @@ then called "` + launch.UnknownPlan + `" unless you name one.`,
 	flags.Var(label(&r.needs.Consumer.Name), "consumer", "the app that has the dependencies")
 	flags.StringSliceVar(&r.needs.Required, "dependencies", nil, "the `apps` that it requires (default: from the consumer's manifest)")
 	flags.StringSliceVar(&r.needs.Optional, "optional-dependencies", nil, "the `apps` that it has if they exist")
+	flags.Var(keysFlag{&r.keys}, "key", "set a variable, such as CART_ADDR={cart:host}:{cart:port}, and require the apps that it names (repeatable)")
 	flags.StringArrayVar(&r.overrides, "override", nil, "give an app another address, as `APP[/PLAN]=URL` (repeatable)")
 	flags.StringVar(&r.caFile, "ca-file", "", "PEM `file` of the cluster's CA, for the apps that have TLS (default: the broker's)")
 	flags.Lookup("default-namespace").Usage += " (default: --namespace)"
@@ -64,6 +67,7 @@ type runFlags struct {
 	login     *loginFlags
 	merge     *mergeFlag
 	needs     bindings.Needs
+	keys      bindings.Keys
 	overrides []string
 	caFile    string
 
@@ -76,6 +80,10 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func (r *runFlags) run(cmd *cobra.Command, args []string) error {
+	if err := r.keys.Check(true); err != nil {
+		return usagef("--key: %v", err)
+	}
+	r.needs.Required = append(r.needs.Required, r.keys.Apps()...)
 	overrides, err := launch.ParseOverrides(r.overrides)
 	switch {
 	case err != nil:
@@ -166,8 +174,12 @@ func (r *runFlags) start(cmd *cobra.Command, args []string, bundle *launch.Bundl
 	if err != nil {
 		return err
 	}
+	own, err := bundle.Variables(r.keys)
+	if err != nil {
+		return fmt.Errorf("--key: %w", err)
+	}
 	warn(cmd, warnings...)
-	status, err := r.signals.Run(args, env)
+	status, err := r.signals.Run(args, append(env, own...))
 	if err != nil {
 		cmd.PrintErrln("depbroker:", err)
 	}

@@ -3,8 +3,8 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"slices"
 
-	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/osb"
 	"github.com/depbroker/depbroker/internal/store"
@@ -34,6 +34,12 @@ func (r Rules) Bind(ctx context.Context, q Request) (Result, error) {
 
 func bindingParameters(q Request, in *store.Instance) (store.BindingParameters, error) {
 	parameters, err := osb.SchemasOf(in.App).Binding.Parse(q.Parameters)
+	if err == nil {
+		err = parameters.Check(in.App == catalog.BundleName)
+	}
+	if err != nil || len(parameters.Keys) == 0 {
+		parameters.Keys = nil
+	}
 	return StoredParameters(parameters), orInvalid(err)
 }
 
@@ -51,7 +57,7 @@ func (r Rules) bindNew(q Request, s *Result) error {
 		if s.Predecessor == nil {
 			return refusef(Invalid, "predecessor_binding_id names no binding of this instance")
 		}
-		if !osb.IsEmpty(q.Parameters) && parameters != s.Predecessor.Parameters {
+		if !osb.IsEmpty(q.Parameters) && !parameters.Equal(s.Predecessor.Parameters) {
 			return refusef(Invalid, "a rotation keeps its predecessor's parameters; send none, or bind without predecessor_binding_id")
 		}
 		parameters, held = s.Predecessor.Parameters, r.Given(in, nil, s.Predecessor.Delivered)
@@ -63,7 +69,7 @@ func (r Rules) bindNew(q Request, s *Result) error {
 
 func (r Rules) bindAgain(q Request, s *Result) error {
 	parameters, err := bindingParameters(q, s.Instance)
-	same := err == nil && parameters == s.Binding.Parameters
+	same := err == nil && parameters.Equal(s.Binding.Parameters)
 	if q.Predecessor != "" {
 		same = q.Predecessor == s.Binding.Predecessor && (same || osb.IsEmpty(q.Parameters))
 	}
@@ -86,18 +92,9 @@ func (s *Result) IsStale() bool { return !s.Delivery.Equal(s.Binding.Delivered) 
 
 // OptionalKeys lists the keys that a binding's credentials have at some times and
 // not at others, as when its app moves.
-func (s *Result) OptionalKeys() (keys []string) {
+func (s *Result) OptionalKeys() []string {
 	p := PublicParameters(s.Binding.Parameters)
-	if p.Format == bindings.FormatServiceBinding {
-		return []string{"certificates"}
-	}
-	if p.MountPath != "" {
-		keys = append(keys, "ca.crt")
-	}
-	if s.Instance.App != catalog.BundleName {
-		keys = append(keys, "ca_certificate")
-	}
-	return keys
+	return slices.DeleteFunc(p.OptionalKeys(s.Instance.App == catalog.BundleName), func(key string) bool { return key == "ca.crt" && p.MountPath == "" })
 }
 
 func (s *Result) markDelivered(d store.Delivery) {

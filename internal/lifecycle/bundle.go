@@ -14,7 +14,7 @@ import (
 // Bundle returns what an instance of the bundle asks for, complete or not, or an
 // *Error if it can have nothing at all. held is what its consumer holds.
 func (s *Snapshot) Bundle(view filters.View, in *store.Instance, held []store.Given) (bindings.Bundle, error) {
-	if _, err := offering(view, in); err != nil {
+	if err := Offered(view, in); err != nil {
 		return bindings.Bundle{}, err
 	}
 	who := ConsumerOf(in)

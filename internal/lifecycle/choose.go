@@ -1,11 +1,13 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/store"
@@ -58,18 +60,24 @@ func (r Rules) explainUnlisted(q Request, in *store.Instance, refusal *Error) {
 	in.Parameters, _ = instanceParameters(q, in) // for the consumer, if it can be read
 }
 
-// choosePlan finds an instance's plan by name, or its default. All that it tells
-// the caller comes from the plans that view allows.
-func choosePlan(view filters.View, in *store.Instance) error {
+// choosePlan checks an instance's plan or, if it has none, gives it one: the one that was chosen
+// for it before, for as long as it may use that, and then the default. All that it tells the
+// caller comes from the plans that view allows.
+func choosePlan(view filters.View, in *store.Instance, chosen string) error {
 	plans, reason := allowedPlans(view, in)
-	switch {
+	if in.Plan == "" && slices.Contains(plans, chosen) {
+		in.Plan = chosen
+	}
+	switch in.Plan = cmp.Or(in.Plan, DefaultPlan(plans), chosen); {
 	case plans == nil:
+		if access := view.Access(ConsumerOf(in), in.App); access.Allowed && access.App.HasOnlyH2C() {
+			return refusef(NotInCatalog, "%s %s in its manifest", in.App, catalog.OnlyH2C).about("app")
+		}
 		return refusef(NotInCatalog, "this namespace's catalog has no app %q%s", in.App, nearestApp(view, in)).about("app").because(reason)
 	case in.Plan == "":
-		if in.Plan = DefaultPlan(plans); in.Plan == "" {
-			return refusef(Invalid, "%s has several plans; set spec.plan to one of %s", in.App, strings.Join(plans, ", "))
-		}
+		return refusef(Invalid, "%s has several plans; set spec.plan to one of %s", in.App, strings.Join(plans, ", "))
 	case !slices.Contains(plans, in.Plan):
+		_, reason = allowedPlans(view, in)
 		return refusef(NotInCatalog, "%s offers no plan %.100q here, only %s%s", in.App, in.Plan, strings.Join(plans, ", "), names.Hint(in.Plan, plans)).about("plan").because(reason)
 	}
 	return nil

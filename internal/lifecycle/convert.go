@@ -7,12 +7,12 @@ import (
 
 // StoredParameters gives a binding's parameters in the store's form.
 func StoredParameters(p bindings.Parameters) store.BindingParameters {
-	return store.BindingParameters{MountPath: p.MountPath, Route: p.Route, Format: string(p.Format)}
+	return store.BindingParameters{MountPath: p.MountPath, Route: p.Route, Format: string(p.Format), Keys: p.Keys}
 }
 
 // PublicParameters is the reverse of StoredParameters.
 func PublicParameters(p store.BindingParameters) bindings.Parameters {
-	return bindings.Parameters{MountPath: p.MountPath, Route: p.Route, Format: bindings.Format(p.Format)}
+	return bindings.Parameters{MountPath: p.MountPath, Route: p.Route, Format: bindings.Format(p.Format), Keys: p.Keys}
 }
 
 func storedBinding(b bindings.Binding, apps []store.Given) store.Delivery {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
@@ -57,26 +58,32 @@ func offering(view filters.View, in *store.Instance) (*catalog.Offering, error) 
 	}
 	o := view.Offering(in.App)
 	if o == nil {
-		return nil, withdrawn(in, "there is no app "+in.App)
+		return nil, withdrawn(view, in, "there is no app "+in.App)
 	}
 	plan, listed := o.Plan(in.Plan)
 	if !listed {
-		return nil, withdrawn(in, fmt.Sprintf("%s has no plan %s", in.App, in.Plan))
+		return nil, withdrawn(view, in, fmt.Sprintf("%s has no plan %s", in.App, in.Plan))
 	}
 	if decision := view.Decide(plan); !decision.Allowed() {
-		return nil, withdrawn(in, hidden(plan, decision))
+		return nil, withdrawn(view, in, hidden(plan, decision))
 	}
 	return o, nil
 }
 
-// Endpoint returns the address that an instance of an app stands for today. held is
+// Offered returns an *Error if view no longer allows an instance's plan.
+func Offered(view filters.View, in *store.Instance) error {
+	_, err := offering(view, in)
+	return err
+}
+
+// endpoint returns the address that an instance of an app stands for today. held is
 // what its consumer holds.
-func (s *Snapshot) Endpoint(view filters.View, in *store.Instance, held []store.Given) (catalog.Endpoint, error) {
+func (s *Snapshot) endpoint(view filters.View, in *store.Instance, who catalog.Consumer, held []store.Given) (catalog.Endpoint, error) {
 	o, err := offering(view, in)
 	if err != nil {
 		return catalog.Endpoint{}, err
 	}
-	choice := s.Choose(view, in.App, ConsumerOf(in), held)
+	choice := s.Choose(view, in.App, who, held)
 	app := choice.App
 	if app == nil {
 		return catalog.Endpoint{}, choice.refusal(in.App)
@@ -98,7 +105,10 @@ func ConsumerOf(in *store.Instance) catalog.Consumer {
 	return catalog.Consumer{Namespace: in.Namespace, Name: in.Parameters.Consumer, Dependency: in.Owner}
 }
 
-func withdrawn(in *store.Instance, reason string) error {
+func withdrawn(view filters.View, in *store.Instance, reason string) error {
+	if plans, _ := allowedPlans(view, in); plans != nil {
+		return refusef(NotInCatalog, "%s/%s is no longer in this catalog, which has the plans %s; update the instance to one of those, or delete it", in.App, in.Plan, strings.Join(plans, ", ")).because(reason)
+	}
 	return refusef(NotInCatalog, "%s/%s is no longer in this catalog; ask the platform team for access, or delete the instance", in.App, in.Plan).because(reason)
 }
 
@@ -107,13 +117,16 @@ func (s *Snapshot) Check(view filters.View, in *store.Instance) (err error) {
 	if in.App == catalog.BundleName {
 		_, err = s.completeBundle(view, in, nil)
 	} else {
-		_, err = s.Endpoint(view, in, nil)
+		_, err = s.endpoint(view, in, ConsumerOf(in), nil)
 	}
 	return err
 }
 
 // Credentials returns an instance's current credentials for a consumer that holds some apps, or an *Error.
 func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.BindingParameters, held ...store.Given) (store.Delivery, error) {
+	if in.App == catalog.BundleName && p.Keys != nil {
+		return s.keyedBundle(view, in, p, held, nil)
+	}
 	if in.App == catalog.BundleName {
 		bundle, err := s.completeBundle(view, in, held)
 		if err != nil {
@@ -122,7 +135,9 @@ func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.Bi
 		b, err := bundle.Bind(PublicParameters(p), s.CA)
 		return storedBinding(b, s.givenIn(bundle, nil)), orInvalid(err)
 	}
-	e, err := s.Endpoint(view, in, held)
+	who := ConsumerOf(in)
+	who.FixedScheme = p.Keys != nil && !bindings.Keys(p.Keys).References()[bindings.Reference{}]
+	e, err := s.endpoint(view, in, who, held)
 	if err != nil {
 		return store.Delivery{}, err
 	}
@@ -136,6 +151,13 @@ func (s *Snapshot) Credentials(view filters.View, in *store.Instance, p store.Bi
 // and one whose entries have only changed places keeps their order.
 func (s *Snapshot) Follow(view filters.View, in *store.Instance, p store.BindingParameters, last store.Delivery) (_ store.Delivery, gone error) {
 	held := s.Given(in, nil, last)
+	if in.App == catalog.BundleName && p.Keys != nil {
+		today, gone := s.keyedBundle(view, in, p, held, last.Credentials)
+		if today.Credentials == nil {
+			return last, gone
+		}
+		return today, gone
+	}
 	today, gone := s.Credentials(view, in, p, held...)
 	if gone == nil && (in.App != catalog.BundleName || today.Equal(last)) {
 		return today, nil

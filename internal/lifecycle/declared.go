@@ -23,6 +23,8 @@ import (
 type Declaration struct {
 	Namespace, Name, UID string
 	v1.DependencySpec
+	// Chosen is the plan that it was given before, which counts if the spec names none.
+	Chosen string
 	// Fault says why the spec can't be read, if it can't.
 	Fault string
 }
@@ -50,10 +52,13 @@ func (s *Snapshot) Resolve(d Declaration, held ...store.Given) (*store.Instance,
 		}), in)
 	}
 	if err == nil {
-		b.Parameters, err = bindingParameters(requestWith(bindings.Parameters{MountPath: d.MountPath, Route: d.Route, Format: bindings.Format(d.Format)}), in)
+		b.Parameters, err = bindingParameters(requestWith(bindings.Parameters{MountPath: d.MountPath, Route: d.Route, Format: bindings.Format(d.Format), Keys: d.Keys}), in)
+	}
+	if err == nil && in.App == catalog.BundleName && b.Parameters.Keys != nil {
+		in.Parameters.Dependencies = bindings.Keys(d.Keys).Apps()
 	}
 	if err == nil {
-		err = choosePlan(view, in)
+		err = choosePlan(view, in, d.Chosen)
 	}
 	if err == nil {
 		b.Delivered, err = s.Credentials(view, in, b.Parameters, held...)
@@ -127,7 +132,7 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 		s.Gone, _ = errors.AsType[*Error](refusal)
 		incomplete := KindOf(refusal) == MissingDependencies
 		switch {
-		case refusal == nil, s.Binding != nil && incomplete && s.Instance.App == catalog.BundleName:
+		case refusal == nil, incomplete && canKeepPart(s.State, binding):
 			s.declare(wanted, binding.Parameters, today)
 		case s.Binding != nil:
 			s.declare(s.Instance, s.Binding.Parameters, last)
@@ -140,6 +145,12 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 		}
 		return nil
 	})
+}
+
+// canKeepPart reports whether the last credentials have the shape that a bundle now asks for, so
+// that the part for a missing app can be taken from them.
+func canKeepPart(last store.State, wanted *store.Binding) bool {
+	return last.Binding != nil && last.Instance.App == catalog.BundleName && (last.Binding.Parameters.Keys == nil) == (wanted.Parameters.Keys == nil)
 }
 
 // dependsOnWhatIsHeld reports whether a consumer that holds something may get another
@@ -177,7 +188,7 @@ func (r Rules) Next(ctx context.Context, d Declaration) (_ store.Delivery, known
 		return binding.Delivered, refusal == nil
 	}
 	today, refusal := r.Follow(r.View(d.Namespace, d.Namespace), wanted, binding.Parameters, state.Binding.Latest())
-	return today, refusal == nil || KindOf(refusal) == MissingDependencies && state.Instance.App == catalog.BundleName
+	return today, refusal == nil || KindOf(refusal) == MissingDependencies && canKeepPart(state, binding)
 }
 
 // restore makes the records of a Secret that a lost store knows nothing of, and

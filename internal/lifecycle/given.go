@@ -63,7 +63,7 @@ func AppNames(in *store.Instance, d store.Delivery) (names []string) {
 	}
 	switch {
 	case d.Apps != nil || d.Credentials == nil:
-		return names
+		return slices.Compact(names)
 	case in.App == catalog.BundleName:
 		return AppsIn(d.Credentials)
 	}

@@ -32,7 +32,7 @@ func (s *Snapshot) Choose(view filters.View, name string, who catalog.Consumer, 
 		return c
 	case o.Remote != nil || SideOf(o.Local) == store.Private:
 		if c.App = o.AppFor(who); c.App == o.Remote && o.Local != nil && holdingOf(held, name).Side == store.Local {
-			if c.Wait = s.Targets[name].Wait(o.Remote, who); c.Wait.Reason != "" {
+			if c.Wait = s.Wait(o, who, held); c.Wait.Reason != "" {
 				c.App = o.Local
 			}
 		}
@@ -59,6 +59,18 @@ func (s *Snapshot) Choose(view filters.View, name string, who catalog.Consumer, 
 		c.App = nil
 	}
 	return c
+}
+
+// Wait says why a consumer that holds a moving app's local side must not get the remote one yet.
+func (s *Snapshot) Wait(o *catalog.Offering, who catalog.Consumer, held []store.Given) serving.Wait {
+	wait := s.Targets[o.Name].Wait(o.Remote, who)
+	for i := 0; who.FixedScheme && wait.Reason == "" && i < len(held); i++ {
+		here, _ := o.Local.Endpoint(held[i].Plan)
+		if there, found := o.Remote.Endpoint(held[i].Plan); found && held[i].App == o.Name && here.TLS != there.TLS {
+			wait = serving.Wait{Reason: serving.KeysCannotSay, Message: "only one side has TLS, and no key tells the app which; use the placeholder uri, scheme or tls"}
+		}
+	}
+	return wait
 }
 
 // holdingOf finds an app in what some bindings hold. If they differ, one that has moved counts.

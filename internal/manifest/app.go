@@ -45,6 +45,6 @@ func appPorts(p *v1.Ports) *catalog.Ports {
 	}
 	return &catalog.Ports{
 		Port: int(p.Port), TLSPort: int(p.TLSPort), H2CPort: int(p.H2CPort), H2CTLSPort: int(p.H2CTLSPort),
-		APIPaths: p.APIPaths, Authenticated: p.Authenticated,
+		Protocol: p.Protocol, APIPaths: p.APIPaths, Authenticated: p.Authenticated,
 	}
 }

@@ -52,5 +52,11 @@ func readDependency(d *decoder, into *Set) {
 	case spec.MergeSecret == spec.SecretName:
 		d.failf("spec.mergeSecret", "%s is the Secret that this Dependency writes; name another, or set spec.secretName", spec.MergeSecret)
 	}
+	if len(spec.Keys) > 0 && spec.MergeSecret != "" {
+		d.failf("spec.mergeSecret", "needs a cdappconfig.json, and with spec.keys the Secret has those keys alone; remove one of the two")
+	}
+	if len(spec.Keys) > 0 && len(spec.Dependencies)+len(spec.OptionalDependencies) > 0 {
+		d.failf("spec.keys", "name the apps that are needed, so dependencies and optionalDependencies would have no effect; remove those lists")
+	}
 	into.Dependencies = append(into.Dependencies, &Dependency{Object: d.Object, Namespace: meta.Namespace, Spec: spec})
 }

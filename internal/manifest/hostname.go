@@ -18,8 +18,9 @@ const (
 
 var routingAnnotations = []string{HostnameAnnotation, deploymentAnnotation, enforceAnnotation}
 
-func isRoutingAnnotation(field string) bool {
-	return slices.ContainsFunc(routingAnnotations, func(key string) bool { return field == annotationField(key) })
+// isAddressAnnotation reports whether a field is an annotation that says where an app is, and not who may use it.
+func isAddressAnnotation(field string) bool {
+	return field == annotationField(PortsAnnotation) || slices.ContainsFunc(routingAnnotations, func(key string) bool { return field == annotationField(key) })
 }
 
 // annotatedFields renames App's fields for a kind that has annotations in their place.

@@ -64,7 +64,7 @@ const (
 	isolateAnnotation     = annotationPrefix + "isolate"
 )
 
-var annotationNames = []string{"scope", "description", "free", "isolate", "hostname", "deployment", "enforce-at-gateway"}
+var annotationNames = []string{"scope", "description", "free", "isolate", "hostname", "deployment", "enforce-at-gateway", "ports"}
 
 // An unset variable must not publish an app that was meant to be restricted.
 const blankScope = "is empty; write the scope, or remove the field for Cluster"
@@ -84,6 +84,10 @@ func (a *App) annotate(all annotations) {
 			a.Declared.Paid = !a.flag(key, value)
 		case isolateAnnotation:
 			a.Declared.Isolate = a.flag(key, value)
+		case PortsAnnotation:
+			if a.Origin.Kind() != "Service" {
+				a.failf(annotationField(key), "is only for a labelled Service; remove it")
+			}
 		case HostnameAnnotation, deploymentAnnotation, enforceAnnotation: // for each kind to read or refuse
 		default:
 			hint := names.Hint(key[len(annotationPrefix):], annotationNames)
@@ -117,7 +121,7 @@ func (a *App) Blocked(env *Environment) (catalog.Problem, bool) {
 
 // MayBeRestricted reports whether a's scope is narrower than Cluster, or could not be read.
 func (a *App) MayBeRestricted() bool {
-	others := Object{faulty: slices.DeleteFunc(slices.Clone(a.faulty), isRoutingAnnotation)}
+	others := Object{faulty: slices.DeleteFunc(slices.Clone(a.faulty), isAddressAnnotation)}
 	return a.Declared.Scope != "" && a.Declared.Scope != catalog.ScopeCluster || others.failed("metadata.annotations")
 }
 

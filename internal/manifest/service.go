@@ -20,17 +20,20 @@ type Service struct {
 	Origin          catalog.Origin
 }
 
-// readService takes a labelled Service in the cluster for an app. It reports nothing
-// about one in a file: most are no concern of the broker's, so what cannot be read
-// of one counts as unknown.
+// readService takes a labelled Service for an app. It reports nothing about any other:
+// most are no concern of the broker's, so what cannot be read of one counts as unknown.
 func readService(d *decoder, into *Set) {
 	meta, spec := decodeObject[ServiceSpec](d)
-	if d.reader.live {
+	switch _, labelled := meta.Labels[AppLabel]; {
+	case d.reader.live || labelled && (spec.Ports != nil || spec.Selector != nil || spec.ExternalName != ""):
 		addServiceApp(d, meta, spec, into)
-		return
+	case labelled:
+		d.reader.warnf(d.Origin.Line, d.Origin.Object, "spec.ports", "is missing, so this Service is taken for a patch, and declares no app; pass what kustomize build prints")
+		fallthrough
+	default:
+		d.Findings = Findings{}
 	}
-	d.Findings = Findings{}
-	if d.failed("metadata.name") || d.failed("metadata.namespace") {
+	if d.reader.live || d.failed("metadata.name") || d.failed("metadata.namespace") {
 		return
 	}
 	if d.failed("spec.selector") {

@@ -63,7 +63,7 @@ func (d *deletion) loss(policies filters.Policies, consumer Dependency) string {
 	}
 	before, after := d.views(policies, consumer.key().Base, consumer.Namespace)
 	for _, e := range d.after.Offering("", d.app).Remote.Endpoints() {
-		uses := e.Plan == consumer.Plan || consumer.Bundle && e.Kind != catalog.Gateway
+		uses := consumer.uses(e)
 		if then := d.decide(after, e.Plan); uses && !then.Allowed() && d.decide(before, e.Plan).Allowed() {
 			return fmt.Sprintf("once the local app is deleted, %s/%s is hidden: %s", d.app, e.Plan, then.Reason())
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/depbroker/depbroker/bindings"
@@ -37,14 +38,16 @@ func SideOf(app *catalog.App) Side {
 // a bundle has one for each app that it asks for.
 type Dependency struct {
 	Who
-	App      string `json:"app"`
-	Plan     string `json:"plan,omitempty"` // empty in a bundle
-	Bundle   bool   `json:"bundle"`
-	Optional bool   `json:"optional"`
-	Side     Side   `json:"side"`             // what it would be given today
-	Holds    Side   `json:"holds"`            // what it was last given
-	Reason   string `json:"reason,omitempty"` // why it is missing
-	Bindings int    `json:"bindings"`
+	App    string `json:"app"`
+	Plan   string `json:"plan,omitempty"` // empty in a bundle
+	Bundle bool   `json:"bundle"`
+	// Plans are those that a bundle's keys name. A bundle without keys has every plan of its apps.
+	Plans    []string `json:"plans,omitempty"`
+	Optional bool     `json:"optional"`
+	Side     Side     `json:"side"`             // what it would be given today
+	Holds    Side     `json:"holds"`            // what it was last given
+	Reason   string   `json:"reason,omitempty"` // why it is missing
+	Bindings int      `json:"bindings"`
 	// Waiting says why it keeps the local app, though serves names it.
 	Waiting serving.Wait `json:"waiting,omitzero"`
 
@@ -52,6 +55,48 @@ type Dependency struct {
 	maybeRemote bool     // a pod may have the remote app's address
 	unasked     bool     // the instance no longer asks for the app
 	routes      []string // that its bindings name
+	fixedScheme bool     // its keys don't say whether to use TLS
+}
+
+// named lists the plans that d asks for, or nothing if it takes the whole app.
+func (d Dependency) named() []string {
+	if d.Bundle {
+		return d.Plans
+	}
+	return []string{d.Plan}
+}
+
+// uses reports whether d asks for an endpoint of its app, by name or as a part of the whole.
+func (d Dependency) uses(e catalog.Endpoint) bool {
+	return slices.Contains(d.named(), e.Plan) || d.named() == nil && e.Kind != catalog.Gateway
+}
+
+func (d Dependency) consumer() catalog.Consumer {
+	who := d.asConsumer()
+	who.FixedScheme = d.fixedScheme
+	return who
+}
+
+// A demand is what an instance's bindings ask for by their keys.
+type demand struct {
+	references map[bindings.Reference]bool // as from Keys.References
+	keyless    bool                        // some binding has no keys
+}
+
+func (d *demand) add(r store.Record) {
+	for i, b := range r.Bindings {
+		keys := bindings.Keys(b.Value.Parameters.Keys)
+		if d.keyless = d.keyless || keys == nil; keys == nil || i > 0 && maps.Equal(keys, r.Bindings[i-1].Value.Parameters.Keys) {
+			continue
+		}
+		if d.references == nil {
+			d.references = map[bindings.Reference]bool{}
+		}
+		for reference, tellsTLS := range keys.References() {
+			earlier, seen := d.references[reference]
+			d.references[reference] = tellsTLS && (earlier || !seen)
+		}
+	}
 }
 
 // eachDependency calls visit with each dependency of the instances from a key on,
@@ -97,10 +142,11 @@ func (p Platform) dependenciesIn(records iter.Seq2[store.Record, error], app str
 type gathered struct {
 	store.Record // without its bindings
 	view         filters.View
-	bindings     int
-	routes       []string
-	given        []store.Given      // what they were given last
-	held         map[string]holding // by app
+	demand
+	bindings int
+	routes   []string
+	given    []store.Given      // what they were given last
+	held     map[string]holding // by app
 }
 
 func (g *gathered) add(r store.Record, view filters.View, held map[string]holding) {
@@ -108,6 +154,7 @@ func (g *gathered) add(r store.Record, view filters.View, held map[string]holdin
 		held[app] = h.and(held[app])
 	}
 	g.Key, g.Value, g.view, g.held, g.bindings = r.Key, r.Value, view, held, g.bindings+len(r.Bindings)
+	g.demand.add(r)
 	for _, b := range r.Bindings {
 		if route := b.Value.Parameters.Route; route != "" && !slices.Contains(g.routes, route) {
 			g.routes = append(g.routes, route)
@@ -121,7 +168,7 @@ func (g *gathered) dependencies(s *lifecycle.Snapshot) []Dependency {
 	if g.Value == nil {
 		return nil
 	}
-	all, err := asked(s, g.view, g.Value, g.given)
+	all, err := asked(s, g.view, g.Value, g.demand, g.given)
 	isBundle, isAsked := g.Value.App == catalog.BundleName, map[string]bool{}
 	for _, d := range all {
 		isAsked[d.App] = true
@@ -140,7 +187,7 @@ func (g *gathered) dependencies(s *lifecycle.Snapshot) []Dependency {
 		d, h := &all[i], g.held[all[i].App]
 		d.Who, d.Bindings, d.routes = WhoseIs(g.Record), g.bindings, g.routes
 		if _, moving := s.Targets[d.App]; moving && d.Side == Local {
-			d.Waiting = s.Choose(g.view, d.App, lifecycle.ConsumerOf(g.Value), g.given).Wait
+			d.Waiting = s.Choose(g.view, d.App, d.consumer(), g.given).Wait
 		}
 		d.Holds, d.maybeLocal, d.maybeRemote = cmp.Or(h.side, None), h.maybeLocal, h.maybeRemote
 	}
@@ -150,17 +197,35 @@ func (g *gathered) dependencies(s *lifecycle.Snapshot) []Dependency {
 
 // asked lists the apps that an instance asks for. It fails for a bundle that is no longer
 // in the catalog, or whose lists came from a manifest that is gone.
-func asked(s *lifecycle.Snapshot, view filters.View, in *store.Instance, held []store.Given) ([]Dependency, error) {
-	if in.App == catalog.BundleName {
-		bundle, err := s.Bundle(view, in, held)
-		return inBundle(s, view, lifecycle.ConsumerOf(in), bundle, held), err
+func asked(s *lifecycle.Snapshot, view filters.View, in *store.Instance, keys demand, held []store.Given) (all []Dependency, err error) {
+	isBundle := in.App == catalog.BundleName
+	if isBundle && (keys.keyless || keys.references == nil) {
+		var bundle bindings.Bundle
+		bundle, err = s.Bundle(view, in, held)
+		all = inBundle(s, view, lifecycle.ConsumerOf(in), bundle, held)
+	} else if isBundle {
+		err = lifecycle.Offered(view, in)
 	}
-	e, err := s.Endpoint(view, in, held)
-	d := Dependency{App: in.App, Plan: in.Plan, Side: SideOf(e.App)}
-	if err != nil {
-		d.Reason = lifecycle.Cause(err)
+	if isBundle && (keys.references == nil || lifecycle.KindOf(err) == lifecycle.NotInCatalog) {
+		return all, err
 	}
-	return []Dependency{d}, nil
+	whole := len(all)
+	for _, u := range s.Uses(view, in, keys.references, held) {
+		at := slices.IndexFunc(all, func(d Dependency) bool { return d.App == u.App })
+		if at < 0 {
+			at, all = len(all), append(all, Dependency{App: u.App, Bundle: isBundle, Side: SideOf(u.Endpoint.App)})
+		}
+		d := &all[at]
+		if d.Optional, d.fixedScheme = false, u.Who.FixedScheme; !isBundle {
+			d.Plan = u.Chosen
+		} else if at >= whole && !slices.Contains(d.Plans, u.Chosen) {
+			d.Plans = append(d.Plans, u.Chosen)
+		}
+		if u.Refusal != nil {
+			d.Side, d.Reason = Missing, lifecycle.Cause(u.Refusal)
+		}
+	}
+	return all, err
 }
 
 func inBundle(s *lifecycle.Snapshot, view filters.View, consumer catalog.Consumer, bundle bindings.Bundle, held []store.Given) (all []Dependency) {

@@ -45,14 +45,17 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 	if err := view.Err(); err != nil {
 		return nil, err
 	}
-	all, err := asked(g.Snapshot, view, in, latestGiven(g.Snapshot, r))
+	var keys demand
+	keys.add(r)
+	all, err := asked(g.Snapshot, view, in, keys, latestGiven(g.Snapshot, r))
 	if lifecycle.KindOf(err) == lifecycle.NotInCatalog { // the bundle itself is hidden
 		return nil, nil
 	}
 	// It leads to an app that it would be given today, and to one that it may still hold.
 	var apps []string
+	byApp := map[string]Dependency{}
 	for _, d := range all {
-		if d.Side == Local {
+		if byApp[d.App] = d; d.Side == Local {
 			apps = append(apps, d.App)
 		}
 	}
@@ -66,9 +69,13 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 		if o == nil {
 			continue
 		}
+		d, isAsked := byApp[app]
+		if !isAsked && isBundle && keys.keyless { // pods that are behind may call any of its plans
+			d, isAsked = Dependency{Bundle: true}, true
+		}
 		for _, e := range o.Local.Endpoints() {
 			plan, _ := o.Plan(e.Plan)
-			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || !isBundle && (app != in.App || e.Plan != in.Plan) && !g.wasGiven(r, e) {
+			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || !(isAsked && d.uses(e) || g.wasGiven(r, e)) {
 				continue
 			}
 			for _, port := range isolation.Ports(e) {
@@ -82,6 +89,8 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 // wasGiven reports whether a binding was last given e, as after a change to another plan.
 func (g *granter) wasGiven(r store.Record, e catalog.Endpoint) bool {
 	return slices.ContainsFunc(r.Bindings, func(b store.BindingRecord) bool {
-		return slices.Contains(g.Given(r.Value, b.Value, b.Value.Delivered), store.Given{App: e.App.Name, Plan: e.Plan, Side: store.Local})
+		return slices.ContainsFunc(g.Given(r.Value, b.Value, b.Value.Delivered), func(given store.Given) bool {
+			return given.App == e.App.Name && given.Side == store.Local && (given.Plan == e.Plan || given.Plan == "")
+		})
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
@@ -136,6 +137,7 @@ func topicsOf(r store.Record) (topics []topic) {
 	for i, b := range r.Bindings {
 		mention(b.Value.Dropped...)
 		if (isBundle || in.Owner != "") && (i == 0 || !alike(r.Bindings[i-1].Value, b.Value)) {
+			mention(bindings.Keys(b.Value.Parameters.Keys).Apps()...)
 			mention(lifecycle.AppNames(in, b.Value.Delivered)...)
 			mention(lifecycle.AppNames(in, b.Value.Latest())...)
 			slices.Sort(topics)

@@ -48,6 +48,9 @@ func (p Platform) Instances(ctx context.Context, paging Paging) (Page[Instance],
 			for _, b := range r.Bindings {
 				in.Bindings = append(in.Bindings, Binding{ID: b.ID, Parameters: lifecycle.PublicParameters(b.Value.Parameters)})
 				size += len(b.ID) + len(b.Value.Parameters.MountPath) + len(b.Value.Parameters.Route)
+				for name, template := range b.Value.Parameters.Keys {
+					size += len(name) + len(template)
+				}
 			}
 			return more
 		})

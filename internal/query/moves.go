@@ -259,9 +259,12 @@ func (p Platform) newMove(o *catalog.Offering) *Move {
 
 // moverOf gives no step for a consumer that has nothing to do with the shared app.
 func moverOf(d Dependency, o *catalog.Offering, view filters.View) Mover {
-	plan, _ := o.Plan(d.Plan)
+	isHidden := func(name string) bool {
+		plan, _ := o.Plan(name)
+		return !view.Decide(plan).Allowed()
+	}
 	elsewhere := d.unasked || view.Offering(d.App) != o
-	hidden := d.Side == Missing && (d.Bundle || !view.Decide(plan).Allowed())
+	hidden := d.Side == Missing && (d.named() == nil || slices.ContainsFunc(d.named(), isHidden))
 	switch lack, fatal := lacking(d, o, view); {
 	case d.Side == Missing && o.Remote == nil && d.maybeRemote && !elsewhere: // it has moved, and the import has gone
 		return Mover{Dependency: d, Step: Stuck}
@@ -298,7 +301,7 @@ func lacking(d Dependency, o *catalog.Offering, view filters.View) (lack string,
 	if o.Remote == nil {
 		return uncarried(d, o, view)
 	}
-	if d.Bundle {
+	if d.named() == nil {
 		var lost []string
 		local := slices.DeleteFunc(o.Local.Endpoints(), func(e catalog.Endpoint) bool { return e.Kind == catalog.Gateway || e.Port == 0 })
 		for _, e := range local {
@@ -312,13 +315,15 @@ func lacking(d Dependency, o *catalog.Offering, view filters.View) (lack string,
 		}
 		return "the remote app gives its bundle no " + strings.Join(lost, ", "), len(o.Remote.Endpoints()) == 0
 	}
-	e, found := o.Remote.Endpoint(d.Plan)
-	if !found {
-		return "the remote app has no plan " + d.Plan, true
-	}
-	for _, route := range d.routes {
-		if _, err := e.Route(route); err != nil {
-			return fmt.Sprintf("the remote app has no route %.255q", route), true
+	for _, plan := range d.named() {
+		e, found := o.Remote.Endpoint(plan)
+		if !found {
+			return "the remote app has no plan " + plan, true
+		}
+		for _, route := range d.routes {
+			if _, err := e.Route(route); err != nil {
+				return fmt.Sprintf("the remote app has no route %.255q", route), true
+			}
 		}
 	}
 	return "", false

@@ -25,19 +25,21 @@ func uncarried(d Dependency, o *catalog.Offering, view filters.View) (lack strin
 			continue
 		}
 		plan, _ := o.Plan(e.Plan)
-		if r := o.Local.Routing; e.Kind == catalog.Public && (r == nil || r.Deployment == e.Deployment.Name) {
+		if r := o.Local.Routing; e.Kind == catalog.Public && e.Ports.OnHTTP() && (r == nil || r.Deployment == e.Deployment.Name) {
 			public = append(public, e.Plan)
-		} else if e.Plan == d.Plan || d.Bundle && view.Decide(plan).Allowed() {
+		} else if d.uses(e) && (d.named() != nil || view.Decide(plan).Allowed()) {
 			lost = append(lost, e.Plan)
 		}
 	}
 	switch {
-	case lost != nil && d.Bundle:
+	case lost != nil && d.named() == nil:
 		return "a gateway can't carry its bundle's " + strings.Join(lost, ", "), public == nil
 	case lost != nil:
-		return "a gateway can't carry the plan " + d.Plan, true
+		return "a gateway can't carry the plan " + strings.Join(lost, ", "), true
 	case len(public) > 1:
 		return "a gateway carries only one of " + humanize.List(public, maxNamed), false
+	case d.fixedScheme && slices.ContainsFunc(o.Local.Endpoints(), func(e catalog.Endpoint) bool { return d.uses(e) && !e.TLS }):
+		return "its keys can't tell it to use TLS; add the placeholder uri, scheme or tls", false
 	}
 	return "", false
 }
@@ -49,7 +51,7 @@ func needsToken(d Dependency, o *catalog.Offering) bool {
 		return true
 	}
 	return slices.ContainsFunc(o.Remote.Endpoints(), func(e catalog.Endpoint) bool {
-		if e.Plan != d.Plan && (!d.Bundle || e.Kind == catalog.Gateway) {
+		if !d.uses(e) {
 			return false
 		}
 		return e.Authenticated && (d.routes == nil || slices.ContainsFunc(d.routes, func(path string) bool {

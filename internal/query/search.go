@@ -56,7 +56,9 @@ func (s Search) matchesApp(snapshot *lifecycle.Snapshot, view filters.View, in *
 	if named := strings.Contains(in.App, s.App); named || in.App != catalog.BundleName {
 		return named
 	}
-	needs, _ := asked(snapshot, view, in, nil) // one that can't say still holds something
+	var keys demand
+	keys.add(store.Record{Bindings: []store.BindingRecord{{Value: b}}})
+	needs, _ := asked(snapshot, view, in, keys, nil) // one that can't say still holds something
 	return slices.ContainsFunc(needs, func(d Dependency) bool { return strings.Contains(d.App, s.App) }) ||
 		slices.ContainsFunc(lifecycle.AppNames(in, b.Delivered), func(app string) bool { return strings.Contains(app, s.App) })
 }

@@ -72,7 +72,7 @@ func (p Platform) outdated(view filters.View, r store.Record, b store.BindingRec
 // alike reports whether one answer does for two bindings of an instance. A large
 // bundle takes milliseconds to work out, and may have thousands.
 func alike(a, b *store.Binding) bool {
-	return a.Parameters == b.Parameters && a.Underway == nil && b.Underway == nil && a.Delivered.Same(b.Delivered)
+	return a.Parameters.Equal(b.Parameters) && a.Underway == nil && b.Underway == nil && a.Delivered.Same(b.Delivered)
 }
 
 // A Status is the broker's counts.

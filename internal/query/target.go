@@ -12,6 +12,7 @@ import (
 	"github.com/depbroker/depbroker/internal/humanize"
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/serving"
+	"github.com/depbroker/depbroker/internal/store"
 )
 
 // A Target is the state of a move's remote app.
@@ -71,7 +72,11 @@ func (p Platform) withWaits(m Mover) Mover {
 		m.Step = Waiting
 		m.Waiting = serving.Wait{Reason: serving.TargetNotServing, Message: "the app is not imported from the peer " + from.Name}
 	} else if remote != nil && m.maybeLocal {
-		m.WouldWait = p.Targets[m.App].Wait(remote, m.asConsumer())
+		var held []store.Given
+		for _, plan := range m.named() {
+			held = append(held, store.Given{App: m.App, Plan: plan})
+		}
+		m.WouldWait = p.Wait(p.Catalog.Offering("", m.App), m.consumer(), held)
 	}
 	return m
 }

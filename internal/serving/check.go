@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ const checkTimeout = 3 * time.Second
 // A Check is the requests that show whether a remote app can be reached from here.
 type Check struct {
 	URLs []string
+	// Sockets are the hosts and ports that take no HTTP/1.1 request, and are only connected to.
+	Sockets []string
 	// Protected is a URL that the gateway must refuse, since the check sends no token. It may be empty.
 	Protected string
 }
@@ -29,6 +32,10 @@ type Check struct {
 func CheckOf(app *catalog.App, enforced bool) (c Check) {
 	for _, e := range app.Endpoints() {
 		if e.Port == 0 {
+			continue
+		}
+		if !e.Ports.OnHTTP() || e.Ports != nil && e.Ports.Protocol == catalog.GRPC && !e.TLS {
+			c.Sockets = append(c.Sockets, net.JoinHostPort(e.Host, strconv.Itoa(e.Port)))
 			continue
 		}
 		if r := app.Routing; r != nil && e.Host == r.Hostname {
@@ -54,6 +61,13 @@ func CheckOf(app *catalog.App, enforced bool) (c Check) {
 
 // Run makes each request through transport, which follows no redirect.
 func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
+	for _, socket := range c.Sockets {
+		connection, err := (&net.Dialer{Timeout: checkTimeout}).DialContext(ctx, "tcp", socket)
+		if err != nil {
+			return Down(Unreachable, socket+": "+causeOf(err))
+		}
+		_ = connection.Close()
+	}
 	for _, url := range c.URLs {
 		switch status, err := StatusAt(ctx, transport, url, checkTimeout); {
 		case err != nil:

@@ -40,10 +40,11 @@ const (
 	TargetUnreachable = "TargetUnreachable"
 	NotAdmitted       = "NotAdmitted"
 	NoToken           = "NoToken"
+	KeysCannotSay     = "KeysCannotSay"
 )
 
 // WaitReasons has them all, in the order in which they count.
-var WaitReasons = []string{TargetNotServing, TargetUnreachable, NotAdmitted, NoToken}
+var WaitReasons = []string{TargetNotServing, TargetUnreachable, NotAdmitted, NoToken, KeysCannotSay}
 
 // Fault returns the Wait that holds for every consumer of a remote app.
 func (t Target) Fault(app *catalog.App) Wait {

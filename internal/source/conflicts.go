@@ -34,7 +34,7 @@ func (e entry) private() bool { return e.app.Scope == catalog.ScopeNamespace }
 func (l *load) entries(units []*unit) []entry {
 	all := make([]entry, 0, len(l.declared))
 	for i := range l.operators.apps {
-		all = append(all, entry{app: &l.operators.apps[i]})
+		all = append(all, entry{app: &l.operators.apps[i], offered: &l.operators.apps[i]})
 	}
 	for _, u := range units {
 		for i := range u.offer.apps {
@@ -156,6 +156,7 @@ func (l *load) conclude(c *catalog.Catalog, entries []entry, units []*unit) (*ca
 	// were, the other would get all of its consumers.
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return withheld.Has(e.app.Name) && !e.private() })
 	l.noteHolders(entries)
+	l.Warnings = append(l.Warnings, l.ignoredHostnames(entries)...)
 	if len(withheld) == 0 {
 		return c, nil
 	}

@@ -116,11 +116,11 @@ func TestHeadlessServiceLeadsToItsTargetPort(t *testing.T) {
 		spec, want string
 		warnings   []string
 	}{
-		"http":           {spec: "clusterIP: None, ports: [{name: http, port: 80, targetPort: 3000}]", want: "http://s.pub-a.svc:3000"},
-		"https":          {spec: "clusterIP: None, ports: [{appProtocol: https, port: 443, targetPort: 3443}]", want: "https://s.pub-a.svc:3443"},
-		"the first port": {spec: "clusterIP: None, ports: [{port: 7, targetPort: 3007}, {port: 8, targetPort: other}]", want: "http://s.pub-a.svc:3007"},
-		"no targetPort":  {spec: "clusterIP: None, ports: [{port: 7}]", want: "http://s.pub-a.svc:7"},
-		"not headless":   {spec: "clusterIP: 10.0.0.1, ports: [{port: 80, targetPort: 3000}]", want: "http://s.pub-a.svc:80"},
+		"http":             {spec: "clusterIP: None, ports: [{name: http, port: 80, targetPort: 3000}]", want: "http://s.pub-a.svc:3000"},
+		"https":            {spec: "clusterIP: None, ports: [{appProtocol: https, port: 443, targetPort: 3443}]", want: "https://s.pub-a.svc:3443"},
+		"one of two ports": {spec: "clusterIP: None, ports: [{name: http, port: 7, targetPort: 3007}, {name: b, port: 8, targetPort: other}]", want: "http://s.pub-a.svc:3007"},
+		"no targetPort":    {spec: "clusterIP: None, ports: [{port: 7}]", want: "http://s.pub-a.svc:7"},
+		"not headless":     {spec: "clusterIP: 10.0.0.1, ports: [{port: 80, targetPort: 3000}]", want: "http://s.pub-a.svc:80"},
 		"a named port": {
 			"clusterIP: None, ports: [{port: 80, targetPort: web}]", "http://s.pub-a.svc:80",
 			[]string{`namespace pub-a: Service s: spec.ports: the Service is headless, so callers reach its pods, and 80 is a guess for their port "web"`},

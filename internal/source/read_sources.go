@@ -155,7 +155,7 @@ func (r *Files) unitOf(s *manifest.Source, f *folder) *unit {
 
 	declared := map[string]bool{}
 	for _, a := range set.Apps {
-		declared[a.Name] = true
+		declared[a.Declared.Name] = true
 	}
 	for i, name := range s.Spec.Publishes {
 		if !declared[name] {

@@ -54,3 +54,19 @@ func TestJoinedServicesHaveOneRouting(t *testing.T) {
 		})
 	}
 }
+
+func TestAServiceInFilesAndInTheClusterIsOneApp(t *testing.T) {
+	const label = "labels: {depbroker.dev/app: geo}"
+	for namespace, want := range map[string][]string{
+		"pub-a": {"api http://api.pub-a.svc:81", "next http://next.pub-a.svc:80"}, // the cluster has the port that calls reach
+		"team":  {"api http://api.team.svc:80", "next http://next.team.svc:80"},   // only the operator may publish it
+	} {
+		file := func(name string) string {
+			return "---\n{apiVersion: v1, kind: Service, metadata: {name: " + name + ", namespace: " + namespace + ", " + label + "}, spec: {ports: [{port: 80}]}}\n"
+		}
+		r := apply(t, clusterLoader(t, file("api")+file("next")), namespace+"/geo:Cluster", []State{Current}, live(1, "Service "+namespace+"/api", "ports: [{port: 81}]", label))
+		if diff := cmp.Diff(want, uris(r.Catalog)); diff != "" {
+			t.Error(diff)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 )
@@ -70,16 +71,22 @@ func (b *Binding) Latest() Delivery {
 
 // BindingParameters shape the credentials.
 type BindingParameters struct {
-	MountPath string `json:"mountPath,omitempty"`
-	Route     string `json:"route,omitempty"`
-	Format    string `json:"format,omitempty"`
+	MountPath string            `json:"mountPath,omitempty"`
+	Route     string            `json:"route,omitempty"`
+	Format    string            `json:"format,omitempty"`
+	Keys      map[string]string `json:"keys,omitempty"`
+}
+
+// Equal takes no keys and an empty map for the same.
+func (p BindingParameters) Equal(other BindingParameters) bool {
+	return p.MountPath == other.MountPath && p.Route == other.Route && p.Format == other.Format && maps.Equal(p.Keys, other.Keys)
 }
 
 // A Delivery is credentials, and the addresses in them.
 type Delivery struct {
 	Credentials json.RawMessage `json:"credentials"`
 	Endpoints   []Address       `json:"endpoints,omitempty"`
-	// Apps has an entry for each app whose address is in them, sorted. It is nil, and not
+	// Apps has an entry for each app, or with keys each plan, in them, sorted. It is nil, and not
 	// empty, in a binding from before format 3 that has not been upgraded yet.
 	Apps []Given `json:"apps,omitzero"`
 	// Digest takes the place of the rest in a store or a backup, if they are shared.
@@ -90,7 +97,7 @@ type Delivery struct {
 // Given says which of the apps of a name a consumer was given.
 type Given struct {
 	App  string `json:"app"`
-	Plan string `json:"plan,omitempty"` // empty in a bundle
+	Plan string `json:"plan,omitempty"` // empty in a bundle without keys
 	Side Side   `json:"side"`
 	Peer string `json:"peer,omitempty"` // that a remote app was imported from
 	// Guessed marks a binding from before format 3 whose address no app had at the upgrade.

@@ -5,6 +5,7 @@ package pods
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/depbroker/depbroker/test/clowdertest"
 )
@@ -45,17 +46,22 @@ spec:
   volumes: [{name: config, secret: {secretName: checkout-config}}%s]
 `
 
+// fromHost gives the items that mount the machine's libraries and some more paths, each after a comma.
+func fromHost(paths ...string) (mounts, volumes string) {
+	libraries, _ := filepath.Glob("/lib*")
+	for i, path := range slices.Concat(libraries, []string{"/usr"}, paths) {
+		mounts += fmt.Sprintf(", {name: host%d, mountPath: %q, readOnly: true}", i, path)
+		volumes += fmt.Sprintf(", {name: host%d, hostPath: {path: %q}}", i, path)
+	}
+	return mounts, volumes
+}
+
 // startJS starts a pod that has app-common-js, and returns the command that runs it.
 // No image with Node.js is at hand, so the pod mounts the machine's, read-only.
 func (p platform) startJS() []string {
 	p.t.Helper()
 	program, script := clowdertest.JS(p.t)
-	libraries, _ := filepath.Glob("/lib*")
-	var mounts, volumes string
-	for i, path := range append(libraries, "/usr", program, filepath.Dir(script)) {
-		mounts += fmt.Sprintf(", {name: host%d, mountPath: %q, readOnly: true}", i, path)
-		volumes += fmt.Sprintf(", {name: host%d, hostPath: {path: %q}}", i, path)
-	}
+	mounts, volumes := fromHost(program, filepath.Dir(script))
 	p.Write("js.yaml", fmt.Sprintf(jsPod, mounts, volumes))
 	p.Kubectl("label", "namespace/shop", "pod-security.kubernetes.io/enforce-")
 	p.Await("shop to admit a hostPath", func() bool { return p.TryKubectl("create", "-f", "js.yaml").Status == 0 })

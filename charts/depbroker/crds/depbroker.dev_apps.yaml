@@ -118,13 +118,18 @@ spec:
                           minimum: 1
                           type: integer
                         port:
-                          description: Port speaks plain HTTP.
+                          description: Port has no TLS.
                           format: int32
                           maximum: 65535
                           minimum: 1
                           type: integer
+                        protocol:
+                          description: |-
+                            Protocol is http (the default) or grpc, which give http:// or https://. Any
+                            other word, such as redis or tcp, is the URI's scheme.
+                          type: string
                         tlsPort:
-                          description: TLSPort speaks HTTPS, and is preferred to Port.
+                          description: TLSPort has TLS, and is preferred to Port.
                           format: int32
                           maximum: 65535
                           minimum: 1
@@ -160,13 +165,18 @@ spec:
                           minimum: 1
                           type: integer
                         port:
-                          description: Port speaks plain HTTP.
+                          description: Port has no TLS.
                           format: int32
                           maximum: 65535
                           minimum: 1
                           type: integer
+                        protocol:
+                          description: |-
+                            Protocol is http (the default) or grpc, which give http:// or https://. Any
+                            other word, such as redis or tcp, is the URI's scheme.
+                          type: string
                         tlsPort:
-                          description: TLSPort speaks HTTPS, and is preferred to Port.
+                          description: TLSPort has TLS, and is preferred to Port.
                           format: int32
                           maximum: 65535
                           minimum: 1

@@ -89,6 +89,13 @@ spec:
                 - v2
                 - servicebinding
                 type: string
+              keys:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Keys are the Secret's keys, in place of a format. Each value is text with
+                  placeholders, such as "{host}:{port}" or, in a bundle, "{cart:host}:{cart:port}".
+                type: object
               mergeSecret:
                 description: |-
                   MergeSecret is for a bundle. It names a Secret of this namespace with the key
@@ -108,7 +115,7 @@ spec:
               plan:
                 description: |-
                   Plan is one of the app's endpoints. The default is its only plan, or else
-                  its only public one. That is chosen once, and kept in the status.
+                  its only public one. That choice is kept for as long as the app has the plan.
                 type: string
               restart:
                 description: |-
@@ -225,7 +232,8 @@ spec:
                   with today''s values, and all.'
                 type: string
               uri:
-                description: URI is the one in the Secret. A bundle has none.
+                description: URI is the one in the Secret or, with keys, its host
+                  and port. A bundle has none.
                 type: string
               writtenAt:
                 description: |-

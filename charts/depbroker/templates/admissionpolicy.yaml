@@ -56,9 +56,9 @@ spec:
     - {name: takesBack, expression: "false"}
     {{- end }}
   validations:
-    - message: depbroker may write only Secrets of the types Opaque and servicebinding.io/http
+    - message: depbroker may write only Secrets of the types Opaque and servicebinding.io/*
       expression: >-
-        variables.kind != "Secret" || variables.versions.all(s, s.type in ["Opaque", "servicebinding.io/http"])
+        variables.kind != "Secret" || variables.versions.all(s, s.type == "Opaque" || s.type.startsWith("servicebinding.io/"))
     - message: depbroker may write only Secrets that a Dependency or a ServiceBinding owns, and owned before
       expression: >-
         variables.kind != "Secret" || (variables.takesBack ? [dyn(object)] : variables.versions).all(s, s.metadata.?ownerReferences.orValue([]).exists(owner,

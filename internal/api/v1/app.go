@@ -86,9 +86,12 @@ type Port int32
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Ports struct {
-	// Port speaks plain HTTP.
+	// Protocol is http (the default) or grpc, which give http:// or https://. Any
+	// other word, such as redis or tcp, is the URI's scheme.
+	Protocol string `json:"protocol,omitempty"`
+	// Port has no TLS.
 	Port Port `json:"port,omitempty"`
-	// TLSPort speaks HTTPS, and is preferred to Port.
+	// TLSPort has TLS, and is preferred to Port.
 	TLSPort Port `json:"tlsPort,omitempty"`
 	// H2CPort speaks HTTP/2 without TLS. It is never chosen for a URI.
 	H2CPort Port `json:"h2cPort,omitempty"`

@@ -35,7 +35,7 @@ type DependencySpec struct {
 	// consumer's at once. The default is this object's name.
 	App string `json:"app,omitempty"`
 	// Plan is one of the app's endpoints. The default is its only plan, or else
-	// its only public one. That is chosen once, and kept in the status.
+	// its only public one. That choice is kept for as long as the app has the plan.
 	Plan string `json:"plan,omitempty"`
 	// SecretName is the Secret to write. The default is <name>-binding.
 	SecretName string `json:"secretName,omitempty"`
@@ -46,6 +46,9 @@ type DependencySpec struct {
 	// Format is the set of keys: v2 (the default) or servicebinding.
 	// +kubebuilder:validation:Enum=v2;servicebinding
 	Format string `json:"format,omitempty"`
+	// Keys are the Secret's keys, in place of a format. Each value is text with
+	// placeholders, such as "{host}:{port}" or, in a bundle, "{cart:host}:{cart:port}".
+	Keys map[string]string `json:"keys,omitempty"`
 	// Dependencies are the apps that a bundle requires. With neither list, both
 	// come from the consumer's manifest.
 	Dependencies []string `json:"dependencies,omitzero"`
@@ -66,7 +69,7 @@ type DependencyStatus struct {
 	App string `json:"app,omitempty"`
 	// Plan is the one that the Secret is for.
 	Plan string `json:"plan,omitempty"`
-	// URI is the one in the Secret. A bundle has none.
+	// URI is the one in the Secret or, with keys, its host and port. A bundle has none.
 	URI string `json:"uri,omitempty"`
 	// MergeSecret is the one that the Secret's other fields came from.
 	MergeSecret string `json:"mergeSecret,omitempty"`

@@ -68,19 +68,10 @@ func (r Request) SecretName() string {
 	if route := strings.Trim(notInName.ReplaceAllString(strings.ToLower(r.Parameters.Route), "-"), "-"); route != "" {
 		name += "-" + route
 	}
-	return name + "-binding"
-}
-
-// OptionalKeys lists the keys that r's credentials have only while they need a CA.
-func (r Request) OptionalKeys() []string {
-	switch {
-	case r.IsBundle():
-		return []string{"ca.crt"}
-	case r.Parameters.Format == bindings.FormatServiceBinding:
-		return []string{"certificates"}
-	default:
-		return []string{"ca_certificate", "ca.crt"}
+	if len(r.Parameters.Keys) > 0 {
+		name += "-keys"
 	}
+	return name + "-binding"
 }
 
 // A Binding is what the broker delivered.

@@ -70,6 +70,11 @@ func (c *Client) refresh(ctx context.Context, log *slog.Logger, r Request, last 
 	} else if binding.Gone != "" && binding.Gone != last.Gone {
 		warnGone(log, r, binding)
 	}
+	if binding.Gone != "" && r.Plan == "" && !r.IsBundle() {
+		if found, err := c.locate(r.Dependency); err == nil && found.planGone {
+			return c.Bind(ctx, log, r)
+		}
+	}
 	return binding, err
 }
 

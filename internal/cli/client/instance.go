@@ -2,10 +2,14 @@ package client
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/google/uuid"
+	osb "github.com/pmorie/go-open-service-broker-client/v2"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/catalog"
@@ -22,6 +26,7 @@ type instance struct {
 	id       string
 	state    state
 	waitsFor string // of a pending one
+	planGone bool   // PlanID is the app's default plan, and the broker still has the one before
 }
 
 type state int
@@ -47,10 +52,15 @@ func (c *Client) instanceID(d Dependency, plan string) string {
 
 // bindingID gives each set of parameters a binding of its own.
 func (i instance) bindingID(p bindings.Parameters) string {
-	if p = normalize(p); p == (bindings.Parameters{}) {
+	p = normalize(p)
+	names := []string{p.MountPath, p.Route, string(p.Format)}
+	for _, key := range slices.Sorted(maps.Keys(p.Keys)) {
+		names = append(names, key, p.Keys[key])
+	}
+	if strings.Join(names, "") == "" {
 		return stableID(i.id)
 	}
-	return stableID(i.id, p.MountPath, p.Route, string(p.Format))
+	return stableID(append([]string{i.id}, names...)...)
 }
 
 // normalize gives one spelling to parameters that mean the same.
@@ -103,6 +113,9 @@ func (c *Client) locate(d Dependency) (instance, error) {
 			return instance{}, err
 		}
 		if found.state == provisioned && (spelling == d.Plan || spelling != "" || found.hasPlan(d.Plan)) {
+			if d.Plan == "" && unlisted == nil && !slices.ContainsFunc(service.Plans, func(p osb.Plan) bool { return p.ID == found.PlanID }) {
+				found.PlanID, found.planGone = plan.ID, true
+			}
 			return found, nil
 		}
 	}

@@ -55,8 +55,12 @@ func (c *Client) prepare(ctx context.Context, log *slog.Logger, r Request, in in
 }
 
 func (c *Client) prepareAgain(ctx context.Context, log *slog.Logger, r Request, in instance) error {
+	if in.planGone {
+		log.InfoContext(ctx, "its plan has gone, so it follows the app's default plan", "dependency", r.String())
+		return c.update(r, in)
+	}
 	if reflect.DeepEqual(in.Parameters, r.instanceParameters()) {
-		if !r.IsBundle() {
+		if !r.IsBundle() || r.Parameters.Keys != nil {
 			return nil
 		}
 		return await(ctx, log, r, func() error { return c.checkAdded(r, in) })
@@ -135,12 +139,12 @@ func (c *Client) lastOperation(id string) error {
 	return errors.New("the provision failed: " + cmp.Or(reply.Description, "the broker gives no reason"))
 }
 
-// update gives a bundle other dependency lists. The broker refuses the update while a
+// update changes an instance's plan, or a bundle's lists. The broker refuses the update while a
 // required app is missing. The caller waits and tries again, so that the old bindings keep
 // working.
 func (c *Client) update(r Request, in instance) error {
 	body, _ := json.Marshal(osb.UpdateInstanceRequest{ // strings always encode
-		InstanceID: in.id, ServiceID: in.ServiceID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
+		InstanceID: in.id, ServiceID: in.ServiceID, PlanID: &in.PlanID, Context: c.context(r.Dependency), Parameters: object(r.instanceParameters()),
 	})
 	response, err := c.send(context.Background(), http.MethodPatch, "/v2/service_instances/"+in.id, body)
 	if err != nil {

@@ -18,13 +18,25 @@ const MaxVariable = 127 << 10
 
 // WriteEnv writes a line such as `export RBAC_URI='…'` for each key, or nothing if
 // it fails. The prefix keeps one dependency's variables apart from another's, and
-// from the shell's own. It unsets each optional key that files lacks, which an
+// from the shell's own. With no prefix, each key is a variable as it is written. It unsets each optional key that files lacks, which an
 // earlier call may have set.
 func WriteEnv(w io.Writer, prefix string, files map[string]string, optional ...string) error {
 	var script strings.Builder
 	keys := map[string]string{}
+	variable := func(key string) string {
+		switch {
+		case prefix != "":
+			return Variable(prefix + "_" + key)
+		case key == "ca.crt":
+			return Variable(key)
+		}
+		return key
+	}
 	for _, key := range slices.Sorted(maps.Keys(files)) {
-		name := Variable(prefix + "_" + key)
+		name := variable(key)
+		if !strings.EqualFold(name, Variable(name)) {
+			return fmt.Errorf("the key %q can't be a shell's variable; rename it, or pass --env-prefix", key)
+		}
 		if other, taken := keys[name]; taken {
 			return fmt.Errorf("the keys %q and %q would both be the variable %s", other, key, name)
 		}
@@ -35,7 +47,7 @@ func WriteEnv(w io.Writer, prefix string, files map[string]string, optional ...s
 		fmt.Fprintf(&script, "export %s=%s\n", name, report.ShellQuote(files[key]))
 	}
 	for _, key := range optional {
-		if name := Variable(prefix + "_" + key); keys[name] == "" {
+		if name := variable(key); prefix != "" && keys[name] == "" {
 			fmt.Fprintf(&script, "unset %s\n", name)
 		}
 	}

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -101,4 +102,28 @@ func (o output) write(dir string) error {
 		}
 	}
 	return nil
+}
+
+// Variables fills in a bundle's keys, as NAME=value. Call it after Write, which settles the CA's path.
+func (b *Bundle) Variables(keys bindings.Keys) (env []string, _ error) {
+	apps, values := b.plans(), map[bindings.Reference]bindings.Values{}
+	for r := range keys.References() {
+		plans := slices.Sorted(maps.Keys(apps[r.App]))
+		plan := cmp.Or(r.Plan, lifecycle.DefaultPlan(plans))
+		v2, found := apps[r.App][plan]
+		if !found {
+			return nil, fmt.Errorf("%s names no plan that run can give; write %s/PLAN, with one of %q", r, r.App, plans)
+		}
+		values[r] = bindings.Values{V2: v2, TLS: b.hasTLS(r.App, plan)}
+	}
+	for name, value := range keys.Render(values) {
+		env = append(env, name+"="+value)
+	}
+	return env, nil
+}
+
+func (b *Bundle) hasTLS(app, plan string) bool {
+	return slices.ContainsFunc(b.sides(), func(s side) bool {
+		return slices.ContainsFunc(*s.v1, func(e cdappconfig.V1) bool { return e.App == app && e.Name+s.suffix == plan && e.TLSPort != 0 })
+	})
 }

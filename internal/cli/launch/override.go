@@ -50,12 +50,12 @@ func ParseOverrides(texts []string) (all Overrides, _ error) {
 
 func (o *Override) setURL(text string) error {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
-		return errors.New("the URL must start with http:// or https://, and have only a host, a port and a path")
+	if err != nil || u.Scheme == "" || u.Hostname() == "" || u.User != nil || u.RawQuery+u.Fragment != "" {
+		return errors.New("the URL must start with a scheme such as http://, and have only a host, a port and a path")
 	}
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	if o.port, err = strconv.Atoi(port); err != nil || o.port < 1 || o.port > 65535 {
-		return errors.New("the port must be from 1 to 65535")
+		return errors.New("the URL needs a port from 1 to 65535")
 	}
 	o.url = url.URL{Scheme: u.Scheme, Host: net.JoinHostPort(u.Hostname(), strconv.Itoa(o.port)), Path: strings.TrimSuffix(u.Path, "/")}
 	return nil

@@ -23,6 +23,8 @@ func Dependents(w io.Writer, all []query.Dependency) error {
 
 func plan(d query.Dependency) string {
 	switch {
+	case d.Plans != nil:
+		return strings.Join(d.Plans, ",")
 	case d.Bundle && d.Optional:
 		return "(bundle, optional)"
 	case d.Bundle:

@@ -35,6 +35,8 @@ func TestDependencies(t *testing.T) {
 		"secret-not-owned":   secretNotOwned,
 		"invalid":            invalid,
 		"plan-is-kept":       planIsKept,
+		"plan-is-followed":   planIsFollowed,
+		"keys":               keys,
 		"put-back":           putBack,
 		"others-metadata":    othersMetadata,
 		"renamed":            renamed,

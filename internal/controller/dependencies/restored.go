@@ -57,9 +57,9 @@ func (d *dependency) recall(secret *corev1.Secret) {
 	}
 	file, isBundle := secret.Data[cdappconfig.Key]
 	switch given := givenIn(secret); {
-	case isBundle:
+	case isBundle, d.App == catalog.BundleName && len(d.Keys) > 0:
 		status.App, status.Plan = catalog.BundleName, catalog.BundlePlan
-		if _, wasMerged := cdappconfig.Unmerge(string(file)); wasMerged {
+		if _, wasMerged := cdappconfig.Unmerge(string(file)); wasMerged && isBundle {
 			status.MergeSecret = d.MergeSecret
 		}
 	case len(given) == 1:

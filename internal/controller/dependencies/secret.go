@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
@@ -93,7 +95,7 @@ func secretFor(name render.Ref, delivery store.Delivery) (*corev1.Secret, error)
 	}
 	// The values decide, not the spec: they may be the last ones, in another format.
 	format := bindings.FormatV2
-	if files["type"] == "http" {
+	if files["provider"] == "depbroker" && catalog.IsScheme(files["type"]) {
 		format = bindings.FormatServiceBinding
 	}
 	secret, err := render.BindingSecret(name, format, files)
@@ -150,8 +152,22 @@ func (b *binder) writeSecret(ctx context.Context, d *dependency, name string, pr
 		d.status.WrittenAt = controller.Timestamp(time.Now())
 	}
 	d.status.App, d.status.Plan, d.status.URI = result.Instance.App, result.Instance.Plan, string(wanted.Data["uri"])
+	if result.Binding.Parameters.Keys != nil {
+		d.status.URI = keyedAddress(d, result)
+	}
 	d.status.Binding, d.status.MergeSecret = stamp.Status(name), d.merged
 	return nil
+}
+
+// keyedAddress stands in for the URI of a Secret with keys.
+func keyedAddress(d *dependency, result lifecycle.Result) string {
+	switch addresses := result.Delivery.Endpoints; {
+	case result.Instance.App == catalog.BundleName:
+		return ""
+	case len(addresses) == 1:
+		return net.JoinHostPort(addresses[0].Host, addresses[0].Ports[0])
+	}
+	return d.before.URI // the values were read back from the Secret
 }
 
 // deleteOthers deletes the Secrets that d had under other names, which would go out

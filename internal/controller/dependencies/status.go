@@ -73,14 +73,14 @@ func (d *dependency) startFrom(status v1.DependencyStatus) {
 	d.status.Pods, d.status.Conditions = "", nil
 }
 
-// keepPlan holds a Dependency that names no plan to the one chosen for it before.
+// keepPlan recalls the plan that a Dependency was given before.
 func (d *dependency) keepPlan(records store.State) {
 	app, plan := d.before.App, d.before.Plan
 	if records.Binding != nil && records.Instance.Owner == d.Name {
 		app, plan = records.Instance.App, records.Instance.Plan
 	}
-	if d.Plan == "" && d.App == app {
-		d.Plan = plan
+	if d.App == app {
+		d.Chosen = plan
 	}
 }
 
@@ -109,12 +109,14 @@ func (d *dependency) retryLater() {
 // judge sets the condition Ready.
 func (d *dependency) judge(result lifecycle.Result) {
 	gone := result.Gone
-	wasBound := result.Binding != nil && result.Instance.App == d.App && result.Instance.Plan == d.Plan
+	wasBound := result.Binding != nil && result.Instance.App == d.App && result.Instance.Plan == cmp.Or(d.Plan, d.Chosen)
 	switch {
 	case gone == nil:
 		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" has today's credentials")
+	case gone.Kind == lifecycle.NotInCatalog && wasBound && gone.Field == "plan":
+		d.refuse(v1.ReasonWithdrawn, "the Secret keeps its last values until spec.plan names a plan that exists: "+gone.Message)
 	case gone.Kind == lifecycle.NotInCatalog && wasBound:
-		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", path.Join(d.App, d.Plan)))
+		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", path.Join(d.App, result.Instance.Plan)))
 	case gone.Kind == lifecycle.NotInCatalog:
 		d.refuse(v1.ReasonNotInCatalog, gone.Message)
 	case gone.Kind == lifecycle.NotImported && wasBound:

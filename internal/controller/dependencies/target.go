@@ -67,8 +67,8 @@ func Tokenless(ctx context.Context, c *cluster.Cluster, remote *catalog.App) ser
 			continue
 		}
 		apps, key := givenIn(secret.(*corev1.Secret)), pods.DependencyOf(secret)
-		at := slices.IndexFunc(apps, func(g store.Given) bool { return g.App == remote.Name && g.Side != store.Private })
-		if at < 0 || key.Name == "" {
+		apps = slices.DeleteFunc(apps, func(g store.Given) bool { return g.App != remote.Name || g.Side == store.Private })
+		if len(apps) == 0 || key.Name == "" {
 			continue
 		}
 		without, err := c.PodsWithoutToken(ctx, key.Namespace, key.Name, callers.Audience(remote.Name))
@@ -80,7 +80,10 @@ func Tokenless(ctx context.Context, c *cluster.Cluster, remote *catalog.App) ser
 		}
 		// A bundle also lists its consumer's own app, which it calls through no gateway.
 		if object, _ := c.Get(ctx, cluster.Dependency, key); object != nil {
-			if d := read(object); needsToken(remote, apps[at].Plan, d.Route) && (apps[at].Plan != "" || d.Consumer != remote.Name) {
+			d := read(object)
+			if slices.ContainsFunc(apps, func(g store.Given) bool {
+				return needsToken(remote, g.Plan, d.Route) && (g.Plan != "" || d.Consumer != remote.Name)
+			}) {
 				found[key] = true
 			}
 		}

@@ -52,6 +52,8 @@ func readiness(outcome source.Outcome) metav1.Condition {
 		ready.Message = "The policy is in force."
 	case outcome.Kind == manifest.PeerKind:
 		ready.Message = "The Peer is in force."
+	case outcome.App != nil && outcome.App.HasOnlyH2C():
+		ready.Reason, ready.Message = "NoPlan", "Only a bundle lists the app. It "+catalog.OnlyH2C+"."
 	case outcome.NotAPublisher:
 		ready.Reason = "NotAPublisher"
 		ready.Message = fmt.Sprintf("The app has scope Namespace, because %s is not among the broker's --publishers (the chart's value publishers).", outcome.Namespace)

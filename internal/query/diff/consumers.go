@@ -32,7 +32,7 @@ func Hits(from, to Side, instances iter.Seq2[query.Instance, error]) ([]Hit, err
 		stored, views := record.Value, viewsOf(record.Base, in.Namespace)
 		add := func(s standing, bindingID string, before, after answer) {
 			if h := effectOn(s, before, after); h.Effect != "" {
-				h.Who, h.BindingID, h.App, h.Plan, h.apps = in.Who, bindingID, in.App, in.Plan, appsOf(to, stored, views)
+				h.Who, h.BindingID, h.App, h.Plan, h.apps = in.Who, bindingID, in.App, in.Plan, slices.Concat(appsOf(to, stored, views), lifecycle.AppNames(stored, before.Delivery))
 				hits = append(hits, h)
 			}
 		}
@@ -92,7 +92,7 @@ func dependencyHits(from, to Side) (hits []Hit) {
 		views := viewsOf(is.Namespace, is.Namespace)
 		old, before := from.resolve(views[0], was, answer{})
 		if existed && before.refusal == nil && was.App == is.App {
-			is.Plan = cmp.Or(is.Plan, old.Plan) // a cluster chooses the default plan once, and keeps it
+			is.Chosen = old.Plan
 		}
 		in, after := to.resolve(views[1], is, before)
 		if h := effectOn(s, before, after); h.Effect != "" {

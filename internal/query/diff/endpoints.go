@@ -112,7 +112,9 @@ func (s Side) endpointFacts(e catalog.Endpoint) facts {
 	} else {
 		v2 := bindings.NewV2(e, s.snapshot.CA)
 		f["uri"], f["ca_certificate"], f["authenticated"] = v2.URI, v2.CACertificate, strconv.FormatBool(v2.Authenticated)
-		f.addRoutes(e)
+		if f.addRoutes(e); !e.Ports.OnHTTP() { // or else the uri says it
+			f["tls"] = strconv.FormatBool(e.TLS)
+		}
 	}
 	if p := e.Ports; p != nil {
 		f["apiPaths"] = strings.Join(p.APIPaths, " ")

@@ -152,8 +152,10 @@ func moved(before, after filters.View, who catalog.Consumer) (plans []string) {
 	for p := range before.Plans() {
 		in := &store.Instance{Namespace: who.Namespace, App: p.Offering.Name, Plan: p.Name}
 		in.Parameters.Consumer = who.Name
-		was, _ := (&lifecycle.Snapshot{}).Endpoint(before, in, nil) // none, where the consumer's side lacks the plan
-		is, _ := (&lifecycle.Snapshot{}).Endpoint(after, in, nil)
+		use := (&lifecycle.Snapshot{}).Uses(before, in, nil, nil)[0]
+		was, _ := use.Endpoint, use.Refusal // none, where the consumer's side lacks the plan
+		use := (&lifecycle.Snapshot{}).Uses(after, in, nil, nil)[0]
+		is, _ := use.Endpoint, use.Refusal
 		if slices.Contains(listed(after), p.String()) && was.URI() != is.URI() {
 			plans = append(plans, p.String())
 		}

@@ -110,11 +110,13 @@ func (p *platform) bindingGivesASecret() {
 		instance("sre", "vault", "serviceClassExternalName: vault, servicePlanExternalName: service") +
 		binding("shop", "rbac", "rbac", "") +
 		binding("shop", "transformed", "rbac", "secretTransforms: [{renameKey: {from: uri, to: RBAC_URL}}]") +
+		binding("shop", "keyed", "rbac", `parameters: {keys: {RBAC_ADDR: "{host}:{port}", RBAC_TLS: "{tls}"}}`) +
 		binding("sre", "rbac", "rbac", "") +
 		binding("sre", "vault", "vault", ""))
 	p.awaitReady("servicebindings", "--all", "-A")
 	p.equal("the Secret from a ServiceBroker", local, p.Secret("shop", "rbac-binding"))
 	p.equal("the Secret from the ClusterServiceBroker", local, p.Secret("sre", "rbac-binding"))
+	p.equal("the Secret with keys", files{"RBAC_ADDR": "rbac-service.platform.svc:8443", "RBAC_TLS": "true"}, p.Secret("shop", "keyed-binding"))
 	p.equal("the granted Secret", files{"uri": "http://vault-service.platform.svc:8000", "authenticated": "false"}, p.Secret("sre", "vault-binding"))
 }
 
@@ -147,6 +149,7 @@ func (p *platform) secretsFollowAMove() {
 	p.equal("its UID", uid, p.field("shop", "secret/rbac-binding", ".metadata.uid"))
 
 	p.awaitSecret("sre", "rbac-binding", withNote)
+	p.awaitSecret("shop", "keyed-binding", files{"RBAC_ADDR": "rbac.eu.example.com:443", "RBAC_TLS": "true"})
 	p.broker.Await("the bundle to follow", func() bool { return p.bundle()["rbac"] == remote["uri"] })
 	p.equal("the version of a Secret that is current", vault, p.field("sre", "secret/vault-binding", ".metadata.resourceVersion"))
 
@@ -177,7 +180,7 @@ func (p *platform) deletingEverythingEmptiesTheStore() {
 	stored := func() []float64 {
 		return []float64{p.broker.Metric("depbroker_instances"), p.broker.Metric("depbroker_bindings")}
 	}
-	p.equal("instances and bindings before", []float64{4, 5}, stored())
+	p.equal("instances and bindings before", []float64{4, 6}, stored())
 	for _, kinds := range []string{"servicebindings", "serviceinstances", "servicebrokers", "clusterservicebrokers"} {
 		p.Kubectl("delete", kinds, "--all", "-A")
 	}
