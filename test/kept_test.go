@@ -88,7 +88,8 @@ func TestStoreHoldsOnlyWhatWasRead(t *testing.T) {
 			b := w.Serve(flags...)
 			served := func() (all []string) {
 				for _, namespace := range []string{"shop", "lab"} {
-					all = append(all, string(b.Client(namespace).Do("GET", "/v2/catalog", nil).Body))
+					body := string(b.Client(namespace).Do("GET", "/v2/catalog", nil).Body)
+					all = append(all, newParameter.ReplaceAllString(body, ""))
 				}
 				return all
 			}
@@ -121,3 +122,6 @@ func TestStoreHoldsOnlyWhatWasRead(t *testing.T) {
 		})
 	}
 }
+
+// newParameter matches the one part of a catalog that the last release lacks.
+var newParameter = regexp.MustCompile(`,"keys":\{"description":"[^"]*","type":"object","additionalProperties":\{"type":"string"\}\}`)

@@ -29,7 +29,7 @@ in three forms:
   RBAC_URI, ...       the variables of bind -o env, for each app
   DEPBROKER_BINDINGS  names a folder with rbac/uri, rbac/PLAN/uri, ...
 
-Each --key adds a variable under a name of your own.
+Each --key adds a variable of your own, and its apps count as --dependencies.
 With --manifests, --example or --kubernetes it needs no broker. Otherwise it
 asks the one at --url, and leaves no instance or binding there. It passes on
 signals, exits with the command's status, and removes its files.

@@ -30,8 +30,8 @@ func TestServiceOffersTheSameFromTheClusterAndFromAFile(t *testing.T) {
 	const spec = `"spec": {"clusterIP": "None", "ports": [{"name": "http", "port": 80, "targetPort": 8080},
 		{"port": 443, "targetPort": "tls", "appProtocol": "HTTPS"}, {"port": 53, "protocol": "UDP"}, {"port": 9000}]}`
 	want := []manifest.OfferedPort{
-		{Port: 80, Target: "8080", Called: 8080, Protocol: "http"},
-		{Port: 443, Target: "tls", Called: 443, Guessed: true, Protocol: "https"},
+		{Name: "http", Port: 80, Target: "8080", Called: 8080, Label: "http"},
+		{Port: 443, Target: "tls", Called: 443, Guessed: true, Label: "https", TLS: true},
 		{Port: 9000, Target: "9000", Called: 9000},
 	}
 	var list objectList // its items name no kind

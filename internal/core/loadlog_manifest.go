@@ -18,7 +18,7 @@ func appManifest(app *catalog.App) *v1.App {
 	}
 	for _, d := range app.Deployments {
 		spec.Deployments = append(spec.Deployments, v1.Deployment{
-			Name: d.Name, Service: d.Service, Hostname: d.Hostname, Public: portsManifest(d.Public), Private: portsManifest(d.Private),
+			Name: d.Name, Service: d.Service, Hostname: d.Hostname, External: d.External, Public: portsManifest(d.Public), Private: portsManifest(d.Private),
 		})
 	}
 	// A private copy that repeats its original's hostname has lost it, and is on no gateway.
@@ -54,7 +54,7 @@ func portsManifest(p *catalog.Ports) *v1.Ports {
 	}
 	return &v1.Ports{
 		Port: v1.Port(p.Port), TLSPort: v1.Port(p.TLSPort), H2CPort: v1.Port(p.H2CPort), H2CTLSPort: v1.Port(p.H2CTLSPort),
-		APIPaths: p.APIPaths, Authenticated: p.Authenticated,
+		Protocol: p.Protocol, APIPaths: p.APIPaths, Authenticated: p.Authenticated,
 	}
 }
 

@@ -24,7 +24,7 @@ func (c content) app(a *catalog.App) content {
 		c = c.texts(key, a.Labels[key])
 	}
 	for _, d := range a.Deployments {
-		c = c.texts(d.Name, d.Service, d.Hostname).ports(d.Public).ports(d.Private)
+		c = c.texts(d.Name, d.Service, d.Hostname).flags(d.External).ports(d.Public).ports(d.Private)
 	}
 	if r := a.Routing; r != nil {
 		c = c.texts(r.Hostname, r.Deployment).flags(r.Internal, r.NoTLS, r.Unauthenticated, r.Streaming, r.EnforceAtGateway)
@@ -40,7 +40,7 @@ func (c content) ports(p *catalog.Ports) content {
 	if c = c.flags(p != nil); p == nil {
 		return c
 	}
-	return c.numbers(p.Port, p.TLSPort, p.H2CPort, p.H2CTLSPort).texts(p.APIPaths...).flags(p.Authenticated != nil, p.Authenticated != nil && *p.Authenticated)
+	return c.numbers(p.Port, p.TLSPort, p.H2CPort, p.H2CTLSPort).texts(p.Protocol).texts(p.APIPaths...).flags(p.Authenticated != nil, p.Authenticated != nil && *p.Authenticated)
 }
 
 func (c content) routes(all []catalog.Route) content {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,10 +66,7 @@ func (r Rules) explainUnlisted(q Request, in *store.Instance, refusal *Error) {
 // caller comes from the plans that view allows.
 func choosePlan(view filters.View, in *store.Instance, chosen string) error {
 	plans, reason := allowedPlans(view, in)
-	if in.Plan == "" && slices.Contains(plans, chosen) {
-		in.Plan = chosen
-	}
-	switch in.Plan = cmp.Or(in.Plan, DefaultPlan(plans), chosen); {
+	switch in.Plan = cmp.Or(in.Plan, successor(plans, chosen)); {
 	case plans == nil:
 		if access := view.Access(ConsumerOf(in), in.App); access.Allowed && access.App.HasOnlyH2C() {
 			return refusef(NotInCatalog, "%s %s in its manifest", in.App, catalog.OnlyH2C).about("app")
@@ -81,6 +79,14 @@ func choosePlan(view filters.View, in *store.Instance, chosen string) error {
 		return refusef(NotInCatalog, "%s offers no plan %.100q here, only %s%s", in.App, in.Plan, strings.Join(plans, ", "), names.Hint(in.Plan, plans)).about("plan").because(reason)
 	}
 	return nil
+}
+
+// successor never takes a consumer from a public plan to a private one, or to a gateway.
+func successor(plans []string, chosen string) string {
+	if next := DefaultPlan(plans); chosen == "" || !slices.Contains(plans, chosen) && next != "" && path.Ext(next) == path.Ext(chosen) {
+		return next
+	}
+	return chosen
 }
 
 // nearestApp never suggests that a consumer depend on itself.

@@ -58,23 +58,20 @@ func (s *Snapshot) Uses(view filters.View, in *store.Instance, references map[bi
 	return all
 }
 
-// chosenPlan finds the plan that a binding was given for an app's name alone. That is
-// one which no key names in full, or else the only one.
+// chosenPlan finds the plan that a binding was given for an app's name alone. That is among
+// those which no key names in full, if there are any.
 func chosenPlan(app string, references map[bindings.Reference]bool, held []store.Given) string {
-	var plans []string
+	var all, unnamed []string
 	for _, g := range held {
-		if g.App != app || g.Plan == "" {
+		if g.App != app || g.Plan == "" || slices.Contains(all, g.Plan) {
 			continue
 		}
 		if _, named := references[bindings.Reference{App: app, Plan: g.Plan}]; !named {
-			return g.Plan
+			unnamed = append(unnamed, g.Plan)
 		}
-		plans = append(plans, g.Plan)
+		all = append(all, g.Plan)
 	}
-	if plans = slices.Compact(plans); len(plans) == 1 {
-		return plans[0]
-	}
-	return ""
+	return cmp.Or(DefaultPlan(unnamed), DefaultPlan(all))
 }
 
 // keyedBundle returns the credentials of a bundle with keys. While an endpoint is missing it

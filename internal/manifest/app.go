@@ -33,7 +33,7 @@ func readApp(d *decoder, into *Set) {
 	}
 	for _, deployment := range spec.Deployments {
 		a.Declared.Deployments = append(a.Declared.Deployments, catalog.Deployment{
-			Name: deployment.Name, Service: deployment.Service, Hostname: deployment.Hostname,
+			Name: deployment.Name, Service: deployment.Service, Hostname: deployment.Hostname, External: deployment.External,
 			Public: appPorts(deployment.Public), Private: appPorts(deployment.Private),
 		})
 	}

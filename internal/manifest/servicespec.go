@@ -73,7 +73,7 @@ func (s ServiceSpec) Offers() (all []OfferedPort) {
 
 // namedProtocols are the words that give a port's protocol at the start of its name. They are
 // Istio's, and those of common databases and queues. Any other name stands for HTTP.
-var namedProtocols = strings.Fields("http https grpc grpcs tcp tls mongo mysql redis amqp kafka memcached mongodb mqtt nats postgres postgresql")
+var namedProtocols = strings.Fields("http https grpc grpcs wss tcp tls mongo mysql redis rediss amqp amqps kafka memcached mongodb mqtt mqtts nats postgres postgresql")
 
 func protocolOf(label string, isAppProtocol bool) (protocol string, tls bool) {
 	word := path.Base(label) // such as kubernetes.io/h2c
@@ -93,7 +93,7 @@ func protocolOf(label string, isAppProtocol bool) (protocol string, tls bool) {
 	if !catalog.IsScheme(word) {
 		word = "tcp"
 	}
-	return word, word == "tls"
+	return word, slices.Contains([]string{"tls", "rediss", "amqps", "mqtts"}, word)
 }
 
 // MayAnswerOn is false only if a call to port is sure to fail. A headless or

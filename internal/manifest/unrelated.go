@@ -25,8 +25,8 @@ func (s *Set) ReadOrSkip(file string, data []byte, params map[string]string) (ha
 	return false
 }
 
-// namesOurs reports whether text has a group or a kind that we read. Service does
-// not count: nearly every chart has one, and in a file it declares no app.
+// namesOurs reports whether text has a group or a kind that we read. A Service
+// counts only with our label, since nearly every chart has one.
 func namesOurs(text string) bool {
 	text = strings.ToLower(text)
 	if strings.Contains(text, "depbroker/v") || strings.Contains(text, strings.ToLower(PolicyKind)) {

@@ -55,12 +55,13 @@ type Dependency struct {
 	maybeRemote bool     // a pod may have the remote app's address
 	unasked     bool     // the instance no longer asks for the app
 	routes      []string // that its bindings name
+	keyed       bool     // only keys ask for the app
 	fixedScheme bool     // its keys don't say whether to use TLS
 }
 
 // named lists the plans that d asks for, or nothing if it takes the whole app.
 func (d Dependency) named() []string {
-	if d.Bundle {
+	if d.Bundle && (!d.keyed || d.Plans != nil) {
 		return d.Plans
 	}
 	return []string{d.Plan}
@@ -209,16 +210,15 @@ func asked(s *lifecycle.Snapshot, view filters.View, in *store.Instance, keys de
 	if isBundle && (keys.references == nil || lifecycle.KindOf(err) == lifecycle.NotInCatalog) {
 		return all, err
 	}
-	whole := len(all)
 	for _, u := range s.Uses(view, in, keys.references, held) {
 		at := slices.IndexFunc(all, func(d Dependency) bool { return d.App == u.App })
 		if at < 0 {
-			at, all = len(all), append(all, Dependency{App: u.App, Bundle: isBundle, Side: SideOf(u.Endpoint.App)})
+			at, all = len(all), append(all, Dependency{App: u.App, Bundle: isBundle, Side: SideOf(u.Endpoint.App), keyed: isBundle})
 		}
 		d := &all[at]
 		if d.Optional, d.fixedScheme = false, u.Who.FixedScheme; !isBundle {
 			d.Plan = u.Chosen
-		} else if at >= whole && !slices.Contains(d.Plans, u.Chosen) {
+		} else if d.keyed && u.Chosen != "" && !slices.Contains(d.Plans, u.Chosen) {
 			d.Plans = append(d.Plans, u.Chosen)
 		}
 		if u.Refusal != nil {

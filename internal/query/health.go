@@ -1,12 +1,14 @@
 package query
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
 	"strings"
 
+	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -50,7 +52,7 @@ func (p Platform) healthOf(r store.Record, view filters.View) (total Health) {
 	var last Health
 	for i, b := range r.Bindings {
 		if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
-			if last = (Health{}); namesCAByPath(b.Value.Delivered) {
+			if last = (Health{}); p.namesCAByPath(b.Value) {
 				last.CAByPath = 1
 			}
 			switch p.stateOf(view, r, b) {
@@ -66,7 +68,11 @@ func (p Platform) healthOf(r store.Record, view filters.View) (total Health) {
 }
 
 // namesCAByPath reports whether credentials name a CA's file, and don't carry it.
-func namesCAByPath(d store.Delivery) bool {
+func (p Platform) namesCAByPath(b *store.Binding) bool {
+	d := b.Delivered
+	if b.Parameters.Keys != nil {
+		return b.Parameters.MountPath == "" && bytes.Contains(d.Credentials, []byte(cmp.Or(p.CA.Path, bindings.DefaultCAPath)))
+	}
 	var keys struct {
 		CAPath string `json:"ca_certificate"`
 		CA     string `json:"ca.crt"`

@@ -93,9 +93,9 @@ func programsFollowByTheirOwnKeys(p platform) {
 	etcdctl, traefik := resolved(p.t, cluster.Program(p.t, "etcdctl")), resolved(p.t, cluster.Program(p.t, "traefik"))
 	psql, _ := filepath.Glob("/usr/lib/postgresql/*/bin/psql") // startPostgreSQL has found its folder
 	mounts, volumes := fromHost(etcdctl, traefik)
-	clients := fmt.Sprintf(`while :; do %s --endpoints=$KV_ADDR endpoint health 2>&1; %s $DATABASE_URL -c '\conninfo'; wget -qO- $WEB; sleep 1; done`, etcdctl, psql[0])
+	clients := fmt.Sprintf(`while :; do %s --endpoints=$KV_ADDR endpoint health 2>&1; %s $DATABASE_URL -c '\conninfo'; wget -qO- $WEB; echo; sleep 1; done`, etcdctl, psql[0])
 	proxy := traefik + ` --providers.file.filename=/config/routes.yaml --entrypoints.web.address=:80 --global.checknewversion=false &
-		while :; do wget -qO- http://127.0.0.1; sleep 1; done`
+		while :; do wget -qO- http://127.0.0.1; echo; sleep 1; done`
 	p.Apply(fmt.Sprintf(unawareWorkload, "clients", clients, "{secretRef: {name: clients-binding}}", mounts, volumes) +
 		fmt.Sprintf(unawareWorkload, "proxy", proxy, "", mounts, volumes))
 	await := func(namespace string, offset int) {

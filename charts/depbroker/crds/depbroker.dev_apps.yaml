@@ -80,6 +80,10 @@ spec:
                 items:
                   description: A Deployment is one part of an app.
                   properties:
+                    external:
+                      description: External says that Hostname is outside the cluster,
+                        so callers trust the system's CAs.
+                      type: boolean
                     hostname:
                       description: |-
                         Hostname is a DNS name or an IP address. The default is

@@ -70,6 +70,8 @@ type Deployment struct {
 	// Hostname is a DNS name or an IP address. The default is
 	// <service>.<namespace>.svc; a remote app has no default.
 	Hostname string `json:"hostname,omitempty"`
+	// External says that Hostname is outside the cluster, so callers trust the system's CAs.
+	External bool `json:"external,omitempty"`
 	// Public is offered as the plan <deployment>.
 	Public *Ports `json:"public,omitempty"`
 	// Private is offered as the plan <deployment>.private.

@@ -113,7 +113,7 @@ func (c *Client) locate(d Dependency) (instance, error) {
 			return instance{}, err
 		}
 		if found.state == provisioned && (spelling == d.Plan || spelling != "" || found.hasPlan(d.Plan)) {
-			if d.Plan == "" && unlisted == nil && !slices.ContainsFunc(service.Plans, func(p osb.Plan) bool { return p.ID == found.PlanID }) {
+			if d.Plan == "" && unlisted == nil && !strings.Contains(plan.Name, ".") && !slices.ContainsFunc(service.Plans, func(p osb.Plan) bool { return p.ID == found.PlanID }) {
 				found.PlanID, found.planGone = plan.ID, true
 			}
 			return found, nil

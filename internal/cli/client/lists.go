@@ -41,7 +41,7 @@ func (e replacedError) Error() string {
 
 // checkLists returns a replacedError if a bundle no longer has the lists of r.
 func (c *Client) checkLists(r Request, in instance) error {
-	if !r.IsBundle() {
+	if !r.IsBundle() || r.Parameters.Keys != nil {
 		return nil
 	}
 	found, err := c.fetch(in.id)

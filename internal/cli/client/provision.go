@@ -59,8 +59,11 @@ func (c *Client) prepareAgain(ctx context.Context, log *slog.Logger, r Request, 
 		log.InfoContext(ctx, "its plan has gone, so it follows the app's default plan", "dependency", r.String())
 		return c.update(r, in)
 	}
+	if r.IsBundle() && r.Parameters.Keys != nil {
+		return nil // keys name their own apps, and another binding may need the lists as they are
+	}
 	if reflect.DeepEqual(in.Parameters, r.instanceParameters()) {
-		if !r.IsBundle() || r.Parameters.Keys != nil {
+		if !r.IsBundle() {
 			return nil
 		}
 		return await(ctx, log, r, func() error { return c.checkAdded(r, in) })

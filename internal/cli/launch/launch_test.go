@@ -91,7 +91,7 @@ func TestMistakesSayWhatIsWrong(t *testing.T) {
 		"an absent app":           {[]string{"mail"}, nil, "there is no app mail"},
 		"a hidden app":            {[]string{"ledger"}, nil, "ledger/api is hidden: the blacklist entry"},
 		"no URL":                  {rbac, []string{"rbac"}, "write APP=URL"},
-		"no scheme":               {rbac, []string{"rbac=a:1"}, "must start with http://"},
+		"no scheme":               {rbac, []string{"rbac=a:1"}, "must start with a scheme"},
 		"a user in the URL":       {rbac, []string{"rbac=http://me@a"}, "only a host, a port and a path"},
 		"a port out of range":     {rbac, []string{"rbac=http://a:65536"}, "from 1 to 65535"},
 		"a misspelt app":          {rbac, []string{"rbak=http://a"}, `did you mean "rbac"?`},

@@ -72,6 +72,7 @@ func TestEveryFieldIsCompared(t *testing.T) {
 		".Apps.Origin.",            // nothing is made from it
 		".Apps.Remote",             // the tests of moves have it
 		".Apps.Routing.Deployment", // no other is valid here
+		".Apps.Deployments.Public.Protocol", // nor another on a gateway; Private has the same field
 	}
 	sideOf := func(t *testing.T, config *catalog.Config) Side {
 		t.Helper()

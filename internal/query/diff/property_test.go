@@ -150,12 +150,13 @@ func said(sections []Section, who catalog.Consumer, known, withSharedURL bool) (
 
 func moved(before, after filters.View, who catalog.Consumer) (plans []string) {
 	for p := range before.Plans() {
+		if p.Offering.IsBundle() {
+			continue
+		}
 		in := &store.Instance{Namespace: who.Namespace, App: p.Offering.Name, Plan: p.Name}
 		in.Parameters.Consumer = who.Name
-		use := (&lifecycle.Snapshot{}).Uses(before, in, nil, nil)[0]
-		was, _ := use.Endpoint, use.Refusal // none, where the consumer's side lacks the plan
-		use := (&lifecycle.Snapshot{}).Uses(after, in, nil, nil)[0]
-		is, _ := use.Endpoint, use.Refusal
+		was := (&lifecycle.Snapshot{}).Uses(before, in, nil, nil)[0].Endpoint // none, where the consumer's side lacks the plan
+		is := (&lifecycle.Snapshot{}).Uses(after, in, nil, nil)[0].Endpoint
 		if slices.Contains(listed(after), p.String()) && was.URI() != is.URI() {
 			plans = append(plans, p.String())
 		}

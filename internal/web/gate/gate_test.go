@@ -43,7 +43,7 @@ func TestAdmittedCallerIsNamedForAnyMethod(t *testing.T) {
 		eu := newSigner(t, "eu")
 		f.write(rulesOf("rbac", eu.admitting("shop")))
 		token := eu.token("shop")
-		want := http.Header{callers.IssuerHeader: {issuerName}, callers.SubjectHeader: {"system:serviceaccount:shop:web"}}
+		want := http.Header{"Date": nil, callers.IssuerHeader: {issuerName}, callers.SubjectHeader: {"system:serviceaccount:shop:web"}}
 		for _, method := range []string{"GET", "HEAD", "POST", "OPTIONS", "PROPFIND"} {
 			reply := f.ask(method, "/check/auth/rbac", "bearer "+token)
 			if diff := cmp.Diff(want, reply.Header()); diff != "" || reply.Code != http.StatusOK {
