@@ -26,18 +26,24 @@ type sourceFlags struct {
 }
 
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
+	s, flags := addManifestFlags(cmd), cmd.Flags()
+	flags.BoolVar(&s.example, "example", false, "read the example platform that is built in")
+	flags.StringSliceVar(&s.options.Publishers, "publishers", nil, "`patterns` of the namespaces whose objects may be offered to others (default: the broker's own)")
+	flags.StringVar(&s.options.Environment, "environment", "", "`name` of the Clowder environment to serve (default: the one ClowdEnvironment's)")
+	flags.StringVar(&s.caPath, "ca-path", bindings.DefaultCAPath, "`path` at which consumers find the cluster's CA")
+	flags.StringVar(&s.options.Seed, "id-seed", catalog.DefaultSeed, "`text` that sets this broker's ids apart from another's")
+	return s
+}
+
+// addManifestFlags adds those that say only what to read.
+func addManifestFlags(cmd *cobra.Command) *sourceFlags {
 	s, flags := &sourceFlags{}, cmd.Flags()
 	flags.StringArrayVar(&s.options.Manifests, "manifests", nil, "read the file at `path`, or the folder and those below it; except in serve, - is standard input (repeatable)")
 	flags.StringArrayVar(&s.options.Exclude, "exclude", nil, "skip files and folders that match `glob` (repeatable)")
-	flags.BoolVar(&s.example, "example", false, "read the example platform that is built in")
 	flags.BoolVar(&s.kubernetes, "kubernetes", false, "read the objects of the cluster that this runs in, or of $KUBECONFIG")
-	flags.StringSliceVar(&s.options.Publishers, "publishers", nil, "`patterns` of the namespaces whose objects may be offered to others (default: the broker's own)")
-	flags.StringVar(&s.options.Environment, "environment", "", "`name` of the Clowder environment to serve (default: the one ClowdEnvironment's)")
 	flags.Var(label(&s.options.DefaultNamespace), "default-namespace", "namespace of objects that name none")
 	flags.StringArrayVar(&s.options.Params, "param", nil, "set a Template's parameter, as `NAME=value` (repeatable)")
 	flags.StringArrayVar(&s.options.ParamFiles, "param-file", nil, "read Template parameters from `file` (repeatable)")
-	flags.StringVar(&s.caPath, "ca-path", bindings.DefaultCAPath, "`path` at which consumers find the cluster's CA")
-	flags.StringVar(&s.options.Seed, "id-seed", catalog.DefaultSeed, "`text` that sets this broker's ids apart from another's")
 	return s
 }
 

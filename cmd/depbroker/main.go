@@ -45,7 +45,7 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 	}
 	root.SetFlagErrorFunc(describeFlagError)
 	addGroup(root, "For app teams", catalogCommand(), explainCommand(), runCommand(), bindCommand(), unbindCommand(), probeCommand())
-	addGroup(root, "For platform operators", serveCommand(), gateCommand(), credentialsCommand(), revokeCommand(),
+	addGroup(root, "For platform operators", adoptCommand(), serveCommand(), gateCommand(), credentialsCommand(), revokeCommand(),
 		dependentsCommand(), graphCommand(), staleCommand(), movesCommand(), renderCommand(), backupCommand(), restoreCommand())
 	addGroup(root, "For CI", validateCommand(), diffCommand())
 	addGroup(root, "For everyone", completionCommand(), versionCommand())

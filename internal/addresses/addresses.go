@@ -17,10 +17,24 @@ import (
 // An Address is one mention of a Service.
 type Address struct {
 	Service types.NamespacedName
-	// Doubtful says that it is service.namespace with nothing to show that it is a host.
+	// Doubtful says that nothing shows it to be a host, as in "cart.shop" or "cart 8080".
 	// Many other words are spelt that way.
 	Doubtful bool
+	// Announced says that a scheme, the ending .svc, or the name of its variable or flag makes it
+	// a host. A port alone does not, since an image's tag looks the same.
+	Announced bool
+	// Prefixed says that a pod's name, or that of an SRV record, comes before the Service's.
+	Prefixed bool
+
+	Scheme     string // in lower case, or ""
+	Host, Port Span   // Port is empty if no number follows the host
 }
+
+// A Span is the offsets of a part of a text.
+type Span struct{ Start, End int }
+
+// In returns that part.
+func (s Span) In(text string) string { return text[s.Start:s.End] }
 
 // Find returns the addresses in a text, in order, as a pod in namespace would resolve them.
 // variable is the name under which the text is given, and may be empty.
@@ -29,20 +43,28 @@ type Address struct {
 // where its variable, or the flag or key before it, is named as a host.
 func Find(namespace, variable, text string) iter.Seq[Address] {
 	return func(yield func(Address) bool) {
-		variableIsHost := hostKey.MatchString(variable)
+		variableIsHost := NamesHost(variable)
 		expectsHost := variableIsHost
-		for word, rest := range words(text) {
-			key := isKey(word, rest)
-			for host, marked := range hosts(word) {
-				service, form := parse(namespace, host)
-				sure := marked || form == full || expectsHost && !key
-				doubtful := !sure && form == short && !key && !slices.Contains(commonEndings, service.Namespace)
-				if form != none && (sure || doubtful) && !yield(Address{service, doubtful}) {
+		for word := range words(text) {
+			rest := text[word.End:]
+			key := isKey(word.In(text), rest)
+			for a, marked := range hosts(text, word) {
+				var spelt form
+				if a.Service, spelt, a.Prefixed = parse(namespace, strings.ToLower(a.Host.In(text))); spelt == none {
+					continue
+				}
+				if at := loosePort.FindStringSubmatchIndex(rest); at != nil && a.Host == word && !key {
+					a.Port = Span{word.End + at[2], word.End + at[3]}
+				}
+				a.Announced = a.Scheme != "" || spelt == full || expectsHost && !key
+				sure := marked || a.Announced
+				a.Doubtful = !sure && !key && (a.Port.End > 0 || spelt == short && !slices.Contains(commonEndings, a.Service.Namespace))
+				if (sure || a.Doubtful) && !yield(a) {
 					return
 				}
 			}
 			if key {
-				expectsHost = hostKey.MatchString(word)
+				expectsHost = NamesHost(word.In(text))
 			} else if !strings.HasPrefix(strings.TrimLeft(rest, `"'`), ",") { // a comma goes on with the key's list
 				expectsHost = variableIsHost
 			}
@@ -50,8 +72,19 @@ func Find(namespace, variable, text string) iter.Seq[Address] {
 	}
 }
 
-// hostKey matches the name of a variable, a flag or a key whose value is a host.
-var hostKey = regexp.MustCompile(`(?i)(host|host.?name|addr|address|endpoint|url|uri|(^|[^a-z])server)(e?s)?[^a-z]*$|[_.-]hosts?[_.-]`)
+// loosePort matches the port in "nc -z db 5432". A small number is more likely a count.
+var loosePort = regexp.MustCompile(`^ (\d{2,5})(?:$|[\s;&|)"'])`)
+
+// NamesHost reports whether the value of a variable, a flag or a key of some name is a host.
+func NamesHost(name string) bool {
+	name = strings.ToLower(name)
+	// The regular expression is slow, and most names have none of its words.
+	return name == "-h" || slices.ContainsFunc(hostWords, func(word string) bool { return strings.Contains(name, word) }) && hostKey.MatchString(name)
+}
+
+var hostWords = []string{"host", "addr", "endpoint", "url", "uri", "server"}
+
+var hostKey = regexp.MustCompile(`(host|host.?name|addr|address|endpoint|url|uri|(^|[^a-z])server)(e?s)?[^a-z]*$|[_.-]hosts?[_.-]`)
 
 // commonEndings are those of files and of public domains, which are far more common than namespaces of these names.
 var commonEndings = strings.Fields("cfg com conf crt html ini io jar js json key log net org pem properties py rb sh sock sql toml txt xml yaml yml")
@@ -61,17 +94,14 @@ var hostless = []string{"file", "gs", "s3", "sqlite", "unix"}
 
 func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`,;=&|()[]{}<>\\", r) }
 
-// words yields each word of a text, with all the text that follows it.
-func words(text string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for rest := text; rest != ""; {
-			rest = strings.TrimLeftFunc(rest, isSeparator)
-			end := strings.IndexFunc(rest, isSeparator)
-			if end < 0 {
-				end = len(rest)
+func words(text string) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for word := (Span{}); word.End < len(text); {
+			word.Start = len(text) - len(strings.TrimLeftFunc(text[word.End:], isSeparator))
+			if word.End = word.Start + strings.IndexFunc(text[word.Start:], isSeparator); word.End < word.Start {
+				word.End = len(text)
 			}
-			word := rest[:end]
-			if rest = rest[end:]; word != "" && word != ":" && !yield(word, rest) {
+			if written := word.In(text); written != "" && written != ":" && !yield(word) {
 				return
 			}
 		}
@@ -85,36 +115,36 @@ func isKey(word, rest string) bool {
 }
 
 // hosts yields the parts of a word that stand where a host could, and whether a scheme or a port marks each as one.
-func hosts(word string) iter.Seq2[string, bool] {
-	return func(yield func(string, bool) bool) {
-		scheme, authority, marked := strings.Cut(strings.ToLower(word), "://")
-		switch {
-		case !marked:
-			authority = scheme
-		case slices.Contains(hostless, scheme):
+func hosts(text string, word Span) iter.Seq2[Address, bool] {
+	return func(yield func(Address, bool) bool) {
+		var a Address
+		if scheme, rest, isURL := strings.Cut(word.In(text), "://"); isURL {
+			if a.Scheme = strings.ToLower(scheme); a.Scheme == "dns" { // gRPC writes dns:///host:port
+				rest = strings.TrimPrefix(rest, "/")
+			}
+			word.Start = word.End - len(rest)
+		}
+		if slices.Contains(hostless, a.Scheme) {
 			return
-		case scheme == "dns": // gRPC writes dns:///host:port
-			authority = strings.TrimPrefix(authority, "/")
 		}
-		if end := strings.IndexAny(authority, "/?#"); end >= 0 {
-			authority = authority[:end]
+		if end := strings.IndexAny(word.In(text), "/?#"); end >= 0 {
+			word.End = word.Start + end
 		}
-		authority = authority[strings.LastIndex(authority, "@")+1:]
-
+		word.Start += strings.LastIndex(word.In(text), "@") + 1
 		// There may be more parts than a host and a port, as in TCP:rbac:8000 or ${RBAC:-rbac:8000}.
-		host, after, _ := strings.Cut(authority, ":")
-		for host != "" && yield(host, marked || startsWithPort(after)) {
-			host, after, _ = strings.Cut(strings.TrimPrefix(after, "-"), ":")
-			marked = false
+		for {
+			host, after, _ := strings.Cut(word.In(text), ":")
+			port, _, _ := strings.Cut(after, ":")
+			a.Host = Span{word.Start, word.Start + len(host)}
+			if _, err := strconv.ParseUint(port, 10, 16); err == nil {
+				a.Port = Span{a.Host.End + 1, a.Host.End + 1 + len(port)}
+			}
+			if host == "" || !yield(a, a.Scheme != "" || a.Port.End > 0 || strings.HasPrefix(port, "$")) {
+				return
+			}
+			a, word.Start = Address{}, word.End-len(strings.TrimPrefix(after, "-"))
 		}
 	}
-}
-
-// startsWithPort takes a variable for a port too.
-func startsWithPort(text string) bool {
-	port, _, _ := strings.Cut(text, ":")
-	_, err := strconv.ParseUint(port, 10, 16)
-	return err == nil || strings.HasPrefix(port, "$")
 }
 
 // A form is a way to spell a Service's DNS name.
@@ -129,9 +159,12 @@ const (
 
 const maxHost = 253
 
-func parse(namespace, host string) (types.NamespacedName, form) {
+// podName matches that of a StatefulSet's pod.
+var podName = regexp.MustCompile(`-\d+$`)
+
+func parse(namespace, host string) (_ types.NamespacedName, _ form, prefixed bool) {
 	if len(host) > maxHost || host == "localhost" {
-		return types.NamespacedName{}, none
+		return types.NamespacedName{}, none, false
 	}
 	host = strings.TrimSuffix(host, ".")
 	host, isFull := strings.CutSuffix(host, ".svc.cluster.local")
@@ -141,7 +174,9 @@ func parse(namespace, host string) (types.NamespacedName, form) {
 	labels, spelt := strings.Split(host, "."), none
 	switch {
 	case isFull && len(labels) >= 2:
-		labels, spelt = labels[len(labels)-2:], full
+		labels, spelt, prefixed = labels[len(labels)-2:], full, len(labels) > 2
+	case len(labels) == 3 && podName.MatchString(labels[0]):
+		labels, spelt, prefixed = labels[1:], short, true
 	case len(labels) == 2:
 		spelt = short
 	case len(labels) == 1 && !isFull:
@@ -149,7 +184,7 @@ func parse(namespace, host string) (types.NamespacedName, form) {
 	}
 	// A number is more likely a version, a time or a port than a Service.
 	if spelt == none || !names.IsLabel(labels[0]) || !names.IsLabel(labels[1]) || strings.Trim(labels[0], "0123456789-") == "" {
-		return types.NamespacedName{}, none
+		return types.NamespacedName{}, none, false
 	}
-	return types.NamespacedName{Namespace: labels[1], Name: labels[0]}, spelt
+	return types.NamespacedName{Namespace: labels[1], Name: labels[0]}, spelt, prefixed
 }

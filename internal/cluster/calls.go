@@ -65,6 +65,25 @@ func callsOf(pod client.Object) []string {
 	return strings.Fields(pod.GetGenerateName())
 }
 
+// ChangedCalls names the other namespaces whose Services a pod has begun or ceased to call.
+func ChangedCalls(change Change) (namespaces []string) {
+	var versions [2][]string
+	for i, pod := range []client.Object{change.Old, change.New} {
+		if pod != nil {
+			versions[i] = callsOf(pod)
+		}
+	}
+	if slices.Equal(versions[0], versions[1]) {
+		return nil
+	}
+	for _, call := range slices.Concat(versions[:]...) {
+		if namespace, _, _ := strings.Cut(call, "/"); namespace != change.Object().GetNamespace() {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return namespaces
+}
+
 // HardCoded names, in order and as namespace/name, the pods that have the address of one of a
 // local app's Services in their environment or arguments. It leaves out the app's own pods,
 // and those that have ended. A partial pod has no labels, so it is never taken for the app's own.

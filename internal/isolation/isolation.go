@@ -6,10 +6,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/depbroker/depbroker/catalog"
+	"github.com/depbroker/depbroker/internal/humanize"
 )
 
 // A Ref names a Service.
@@ -51,6 +55,20 @@ type Network struct {
 // GatewayIn is a Network's Gateway where all proxies run in one namespace.
 func GatewayIn(namespace string) func(*catalog.Routing) string {
 	return func(*catalog.Routing) string { return namespace }
+}
+
+// Unruled warns of the pods, as namespace/name, that have an app's address written in, and so get
+// no rule by it. It is "" if there are none. It names only their namespaces, since the app's team reads it.
+func (n Network) Unruled(app *catalog.App, pods []string) string {
+	namespaces := sets.New[string]()
+	for _, pod := range pods {
+		namespaces.Insert(path.Dir(pod))
+	}
+	if namespaces.Delete(app.Namespace).Delete(n.AlwaysAllow...); len(namespaces) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("pods in %s have the address of %s written in, which gives them no rule; depbroker adopt gives them Dependencies",
+		humanize.List(sets.List(namespaces), 10), app.Name)
 }
 
 // AnyPort stands for every port of the pods.

@@ -28,6 +28,8 @@ type Set struct {
 	// HasNamespace, set before reading, says that a flag or a Source gives the
 	// objects a namespace.
 	HasNamespace bool
+	// ReadsWorkloads, set before reading, has Workloads and Settings filled.
+	ReadsWorkloads bool
 	// Extract, if set before one file is read, is filled with what is read of it.
 	Extract *Extract
 	// Parameters are the names that its Templates declare.
@@ -41,6 +43,8 @@ type Set struct {
 	Services     []Service
 	Namespaces   []*Namespace
 	Dependencies []*Dependency
+	Workloads    []*Workload
+	Settings     []*Settings
 	Skipped      []string // the files that ReadOrSkip passed over
 	// Size is what reading has taken so far, of skipped files too.
 	Size Size
@@ -291,6 +295,9 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 	object := strings.TrimSpace(printable(is.kind) + " " + printable(name))
 
 	k, known := kinds[is.kind]
+	if other := workloadKinds[is.kind]; r.set.ReadsWorkloads && other.apiVersion == is.apiVersion && other.read != nil {
+		k, known = other, true
+	}
 	itemKind, isList := strings.CutSuffix(is.kind, "List")
 	r.sawObject = r.sawObject || is.kind != "" && !isList
 	ours := strings.Contains(strings.ToLower(groupOf(is.apiVersion)), "depbroker")
@@ -317,7 +324,7 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 		if r.fields > MaxFields {
 			r.failf(n.Line, "", "", "%v", errTooManyFields)
 		}
-	case isList && (itemKind == "" || itemKind == "Template" || kinds[itemKind].read != nil):
+	case isList && (itemKind == "" || itemKind == "Template" || kinds[itemKind].read != nil || r.set.ReadsWorkloads && workloadKinds[itemKind].read != nil):
 		implied = typeMeta{}
 		if itemKind != "" {
 			implied = typeMeta{is.apiVersion, itemKind}

@@ -18,6 +18,7 @@ type Service struct {
 	Name, Namespace string
 	ServiceSpec     // its Ports are nil where they are not all known
 	Origin          catalog.Origin
+	App, Listed     string // its AppLabel and its PortsAnnotation
 }
 
 // readService takes a labelled Service for an app. It reports nothing about any other:
@@ -44,7 +45,7 @@ func readService(d *decoder, into *Set) {
 			spec.Ports = nil
 		}
 	}
-	into.Services = append(into.Services, Service{meta.Name, meta.Namespace, spec, d.Origin})
+	into.Services = append(into.Services, Service{meta.Name, meta.Namespace, spec, d.Origin, meta.Labels[AppLabel], meta.Annotations[PortsAnnotation]})
 }
 
 // Services holds Services by namespace and name. A name may have several

@@ -55,6 +55,14 @@ func (p Platform) Isolation(ctx context.Context, app *catalog.App) (Isolation, e
 			answer.Policies = append(answer.Policies, policy)
 		}
 	}
+	if p.HardCoded != nil {
+		pods, err := p.HardCoded(ctx, app)
+		if err != nil {
+			answer.Warnings = append(answer.Warnings, "pods that have its address written in are not known: "+err.Error())
+		} else if warning := p.Network.Unruled(app, pods); warning != "" {
+			answer.Warnings = append(answer.Warnings, warning)
+		}
+	}
 	if SideOf(app) == Private { // only its own namespace has it
 		return answer, nil
 	}

@@ -85,6 +85,9 @@ func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *names
 		if c.findsProxies() {
 			policies.Watches = append(policies.Watches, controller.GatewayWatches(c.Parent.Namespace, policies.All)...)
 		}
+		if c.UpdatePods {
+			policies.Watches = append(policies.Watches, networkpolicies.Callers)
+		}
 		all = append(all, policies)
 	}
 	if c.Dependencies {

@@ -8,6 +8,7 @@ package networkpolicies
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -69,6 +70,18 @@ func ifIsolated(_ context.Context, env *controller.Env, change cluster.Change) [
 	}
 	return nil
 }
+
+// Callers is the Watch for a broker that may read pods. It has the condition Isolated follow
+// the pods that have an isolated app's address written in.
+var Callers = controller.Watch{Kind: cluster.Pod, Affects: func(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
+	rules, calls := env.Snapshot(), cluster.ChangedCalls(change)
+	if rules != nil && calls != nil && slices.ContainsFunc(rules.Catalog.Offerings(), func(o *catalog.Offering) bool {
+		return o.Local != nil && o.Local.Isolate && slices.Contains(calls, o.Local.Namespace)
+	}) {
+		return []client.ObjectKey{changed}
+	}
+	return nil
+}}
 
 // isolated lists the apps that ask for it, by each of their Services.
 func isolated(c *catalog.Catalog) map[isolation.Ref][]*catalog.App {

@@ -55,7 +55,7 @@ func (k *keeper) writeCondition(ctx context.Context, o source.Outcome) error {
 	present := controller.Conditions(app, v1.ConditionIsolated)
 	var wanted []metav1.Condition
 	if o.App != nil && o.App.Isolate && o.App.Remote == nil {
-		wanted = append(wanted, k.condition(o))
+		wanted = append(wanted, k.condition(ctx, o))
 	} else if o.State == source.Nothing && len(present) > 0 {
 		wanted = append(wanted, metav1.Condition{
 			Type: v1.ConditionIsolated, Status: metav1.ConditionUnknown, Reason: "NoGoodVersion", ObservedGeneration: o.Generation,
@@ -71,7 +71,7 @@ func (k *keeper) writeCondition(ctx context.Context, o source.Outcome) error {
 // unsure are the reasons for which a policy may be right, or may be too wide.
 var unsure = []string{"StoreUnavailable", "CatalogUnavailable", "OtherStore", "Pending"}
 
-func (k *keeper) condition(o source.Outcome) metav1.Condition {
+func (k *keeper) condition(ctx context.Context, o source.Outcome) metav1.Condition {
 	c := metav1.Condition{Type: v1.ConditionIsolated, Status: metav1.ConditionTrue, Reason: "Applied", ObservedGeneration: o.Generation}
 	var names, lines []string
 	for _, ref := range isolation.Services(o.App) {
@@ -91,6 +91,13 @@ func (k *keeper) condition(o source.Outcome) metav1.Condition {
 		c.Message = "only dependents are let in by " + strings.Join(names, ", ") + ", if the cluster's network plugin enforces NetworkPolicies"
 	default:
 		c.Message = strings.Join(lines, "\n")
+	}
+	if pods, err := k.HardCoded(ctx, o.App); err == nil { // it fails where the broker doesn't watch pods
+		if warning := k.network.Unruled(o.App, pods); warning != "" {
+			if c.Message += "\n" + warning; c.Status == metav1.ConditionTrue {
+				c.Reason = "HardCodedCallers"
+			}
+		}
 	}
 	c.Message = controller.Clip(c.Message, controller.MaxNote)
 	return c
