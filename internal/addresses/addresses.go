@@ -26,6 +26,7 @@ type Address struct {
 	// Prefixed says that a pod's name, or that of an SRV record, comes before the Service's.
 	Prefixed bool
 
+	Key        string // the flag or key whose value it is, or ""
 	Scheme     string // in lower case, or ""
 	Host, Port Span   // Port is empty if no number follows the host
 }
@@ -44,7 +45,7 @@ func (s Span) In(text string) string { return text[s.Start:s.End] }
 func Find(namespace, variable, text string) iter.Seq[Address] {
 	return func(yield func(Address) bool) {
 		variableIsHost := NamesHost(variable)
-		expectsHost := variableIsHost
+		expectsHost, lastKey := variableIsHost, ""
 		for word := range words(text) {
 			rest := text[word.End:]
 			key := isKey(word.In(text), rest)
@@ -56,7 +57,7 @@ func Find(namespace, variable, text string) iter.Seq[Address] {
 				if at := loosePort.FindStringSubmatchIndex(rest); at != nil && a.Host == word && !key {
 					a.Port = Span{word.End + at[2], word.End + at[3]}
 				}
-				a.Announced = a.Scheme != "" || spelt == full || expectsHost && !key
+				a.Key, a.Announced = lastKey, a.Scheme != "" || spelt == full || expectsHost && !key
 				sure := marked || a.Announced
 				a.Doubtful = !sure && !key && (a.Port.End > 0 || spelt == short && !slices.Contains(commonEndings, a.Service.Namespace))
 				if (sure || a.Doubtful) && !yield(a) {
@@ -64,9 +65,9 @@ func Find(namespace, variable, text string) iter.Seq[Address] {
 				}
 			}
 			if key {
-				expectsHost = NamesHost(word.In(text))
+				expectsHost, lastKey = NamesHost(word.In(text)), word.In(text)
 			} else if !strings.HasPrefix(strings.TrimLeft(rest, `"'`), ",") { // a comma goes on with the key's list
-				expectsHost = variableIsHost
+				expectsHost, lastKey = variableIsHost, ""
 			}
 		}
 	}
@@ -79,12 +80,14 @@ var loosePort = regexp.MustCompile(`^ (\d{2,5})(?:$|[\s;&|)"'])`)
 func NamesHost(name string) bool {
 	name = strings.ToLower(name)
 	// The regular expression is slow, and most names have none of its words.
-	return name == "-h" || slices.ContainsFunc(hostWords, func(word string) bool { return strings.Contains(name, word) }) && hostKey.MatchString(name)
+	return name == "-h" || slices.ContainsFunc(hostWords, func(word string) bool { return strings.Contains(name, word) }) && hostKey.MatchString(name) && !aboutHost.MatchString(name)
 }
 
-var hostWords = []string{"host", "addr", "endpoint", "url", "uri", "server"}
+var hostWords = []string{"host", "addr", "endpoint", "url", "uri", "server", "brokers"}
 
-var hostKey = regexp.MustCompile(`(host|host.?name|addr|address|endpoint|url|uri|(^|[^a-z])server)(e?s)?[^a-z]*$|[_.-]hosts?[_.-]`)
+var hostKey = regexp.MustCompile(`(host|host.?name|brokers|addr|address|endpoint|url|uri|(^|[^a-z])server)(e?s)?[^a-z]*$|[_.-]hosts?[_.-]`)
+
+var aboutHost = regexp.MustCompile(`(type|kind|mode|header)$`)
 
 // commonEndings are those of files and of public domains, which are far more common than namespaces of these names.
 var commonEndings = strings.Fields("cfg com conf crt html ini io jar js json key log net org pem properties py rb sh sock sql toml txt xml yaml yml")

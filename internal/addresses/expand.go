@@ -75,3 +75,12 @@ func (e Expansion) From(s Span) string {
 	}
 	return ""
 }
+
+// consumed matches what Kubernetes reads as one reference, whether or not it knows the name.
+var consumed = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+
+// ExpandsAfter reports whether Kubernetes would fill in a $(VAR) that followed a text. Inside
+// a shell's $(...) it does not, since it takes all up to the first bracket for one name.
+func ExpandsAfter(text string) bool {
+	return !strings.Contains(consumed.ReplaceAllString(text, " "), "$(")
+}

@@ -31,6 +31,8 @@ const services = `
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {CART_URL: "http://cart:80/{id}/$(X)", DB_HOST: db, DB_PORT: "5432"}}
 ---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: leaky}, data: {A: "x://u:$hunter2@cart:80", B: "http://hunter2@cart", C: "cart:80,pw=hunter2", SECRET_URL: "http://cart/hunter2", TOKEN_URL: "http://cart/"}}
+---
 {apiVersion: v1, kind: Secret, metadata: {name: known}, data: {DB_HOST: aGlkZGVu}}
 ---
 `
@@ -56,7 +58,7 @@ func env(variables ...string) string {
 }
 
 func TestCallsAreToldFromOtherWords(t *testing.T) {
-	reason := regexp.MustCompile(`password|no telling|no TCP port|one pod|certificate|no plan|may replace`)
+	reason := regexp.MustCompile(`password|no telling|no TCP port|one pod|certificate|no plan|may replace|shell|longer name|made from|compared`)
 	for container, want := range map[string]string{
 		env("A=http://cart", "B=db.data.svc.cluster.local:5432", "C=db:9187"): "cart:80 data/db:5432 db:9187",
 		env("DB_HOST=db", "DB_PORT=5432", "DB_STATS_PORT=9187", "PORT=9187"):  "db:5432",
@@ -72,15 +74,26 @@ func TestCallsAreToldFromOtherWords(t *testing.T) {
 		env("NAME=cart", "IMAGE=cart:7", "TOPIC=db.data", "NO_PROXY=cart.default.svc", "SELF=http://web:8080", "URL=http://${DB}:80"): "",
 		`args: [cart, db, "sleep 80"]`: "",
 
-		env("URL=pg://app:hunter2@db:5432"):           "db:5432(password)",
-		env("DSN=Host=db;Port=5432;Password=hunter2"): "db:5432(password)",
-		`args: ["redis-cli -h cart -a hunter2"]`:      "cart:80(password)",
-		env("DB_HOST=db"):                             "db:0(no telling)",
-		env("STATS=db:8125"):                          "db:8125(no TCP port)",
-		env("A=db-0.db:5432", "B=mongodb+srv://db"):   "db:5432(one pod) db:5432(one pod)",
-		env("A=https://cart:80"):                      "cart:80(certificate)",
-		env("A=http://old:81"):                        "old:81(no plan)",
-		"envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: elsewhere}}]": "cart:80(may replace) db:5432(may replace)",
+		env("URL=pg://app:hunter2@db:5432"):                                                        "db:5432(password)",
+		env("DSN=Host=db;Port=5432;Password=hunter2"):                                              "db:5432(password)",
+		`args: ["redis-cli -h cart -a hunter2"]`:                                                   "cart:80(password)",
+		env("DB_HOST=db"):                                                                          "db:0(no telling)",
+		env("STATS=db:8125"):                                                                       "db:8125(no TCP port)",
+		env("A=db-0.db:5432", "B=mongodb+srv://db"):                                                "db:5432(one pod) db:5432(one pod)",
+		env("A=https://cart:80"):                                                                   "cart:80(certificate)",
+		`args: [sh, -c, "X=$(wget -qO- http://cart:80/x); wget cart:80"]`:                          "cart:80(shell) cart:80",
+		`args: ["mkdir -pv /x; app --tls-key=/k --cart=cart:80"]`:                                  "cart:80",
+		`args: [--issuer-url=http://cart:80, --allowed-origins=http://cart:80]`:                    "cart:80(compared)",
+		env("CART_HOST=cart", "B=$(CART_HOST)", "QUEUE=$(B)-queue"):                                "cart:80(longer name)",
+		env("CART_HOST=cart", "A=$(CART_HOST).default.svc:80"):                                     "cart:80(longer name) cart:80(made from)",
+		env("CART_HOST=cart", "A=https://$(CART_HOST)/x"):                                          "cart:80(certificate)",
+		env("CART_HOST=cart", "CART_TLS=true", "DB=db:5432"):                                       "cart:80(certificate) db:5432",
+		env("DB=db:5432", "PGSSLMODE=verify-full"):                                                 "db:5432(certificate)",
+		env("CART_SERVICE=cart", "CART_SERVICE_PORT=80", "ORIGINATION=cart:80", "DB_HOST_TYPE=db"): "cart:80 cart:80",
+		env("A=pg://app:hunter2:12&x@db:5432", "PASSWORD=x://hunter2"):                             "db:5432(password)",
+		"envFrom: [{configMapRef: {name: leaky}}]":                                                 strings.Repeat("cart:80(password) ", 4) + "cart:80",
+		env("A=http://old:81"):                                                                     "old:81(no plan)",
+		"envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: elsewhere}}]":              "cart:80(may replace) db:5432(may replace)",
 	} {
 		t.Run(container, func(t *testing.T) {
 			var got []string
@@ -103,6 +116,7 @@ func TestRandomPlatformsKeepTheirValues(t *testing.T) {
 	values := []string{
 		"db", "cart", "5432", "80", "db:5432", "db.data:5432", "cart.default.svc:80,db:9187", "http://cart:80/a", "http://cart/{x}?b=$$c", "$(A)", "$(NAME):5432",
 		"http://$(DB_HOST):$(DB_PORT)", "$(CART_URL)/more", "pg://u:$(PW)@db:5432", "pg://u:hunter2@db:5432", "db.$(NS).svc", "$$(A) db:5432", "nc $(B) 5432", "--host", "http://old", "",
+		"$(DB_HOST)-0", "$(NAME).default.svc:5432", "https://$(DB_HOST)", "$(wget cart:80)",
 	}
 	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}
 	for seed := range uint64(200) {
@@ -192,5 +206,13 @@ func TestRealPlatformsAreAdopted(t *testing.T) {
 				t.Fail()
 			}
 		})
+	}
+}
+
+func TestAnAppThatTwoNamespacesClaimIsNotBound(t *testing.T) {
+	const twin = "{apiVersion: v1, kind: Service, metadata: {name: twin, namespace: %s, labels: {depbroker.dev/app: twin}}, spec: {ports: [{port: 80}]}}\n---\n"
+	found := find(t, []byte(fmt.Sprintf(twin, "a")+fmt.Sprintf(twin, "b")+workload("Deployment", "web", "containers: [{name: app, "+env("A=twin.b:80")+"}]")))
+	if len(found.Calls) != 1 || !strings.Contains(found.Calls[0].Left, "several namespaces") || found.Component() != nil {
+		t.Errorf("got %+v", found.Calls)
 	}
 }

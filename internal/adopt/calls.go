@@ -30,6 +30,7 @@ type caller struct {
 // A setting is a variable or a command line, as one text.
 type setting struct {
 	name, text string
+	hasPort    bool // in the variable NAME_PORT, which makes it a host whatever its name
 	fields     []*field
 	starts     []int // of each field in text
 }
@@ -80,17 +81,25 @@ func (c *caller) scan() bool {
 	return c.edits > 0
 }
 
-// notCalled matches the names of variables that list hosts for another purpose.
-var notCalled = regexp.MustCompile(`(?i)no_proxy|allowed|origin|advertise`)
+// notCalled matches the names of variables and flags that list hosts for another purpose.
+var notCalled = regexp.MustCompile(`(?i)no.proxy|allowed|cors|origins|advertise`)
 
 func (k *container) scan() {
 	var all []mention
 	for _, f := range k.order {
-		if found := k.mentions(settingOf(f.name, f), k.Container.Name); found != nil && !notCalled.MatchString(f.name) {
+		s, port := settingOf(f.name, f), k.variables[f.name+"_PORT"]
+		s.hasPort = port != nil && port.written != ""
+		if found := k.mentions(s, k.Container.Name); found != nil {
 			all, f.hasAddress = append(all, found...), true
 		}
 	}
 	all = append(all, k.mentions(settingOf("", k.arguments...), k.Container.Name)...)
+	for _, m := range all {
+		host := m.place(m.Host)
+		if source := k.variables[host.From(host.Span)]; source != nil && slices.Contains(host.sources, source) {
+			source.keep(k.obstacle(m))
+		}
+	}
 	for _, m := range all {
 		if ports := k.portsOf(m, all); !k.inherits(m, ports) {
 			k.convert(m, ports)
@@ -102,7 +111,11 @@ var podName = regexp.MustCompile(`-\d+$`)
 
 // mentions tells calls from words that only happen to be a Service's name.
 func (c *caller) mentions(s setting, container string) (all []mention) {
-	for a := range addresses.Find(c.namespace, s.name, s.text) {
+	name := s.name
+	if s.hasPort {
+		name += "_HOST"
+	}
+	for a := range addresses.Find(c.namespace, name, s.text) {
 		if len(all) > 0 && !a.Doubtful {
 			all[len(all)-1].next = min(all[len(all)-1].next, a.Host.Start)
 		}
@@ -112,9 +125,11 @@ func (c *caller) mentions(s setting, container string) (all []mention) {
 		}
 		switch {
 		case host != strings.ToLower(host): // the name of a shell's variable
+		case notCalled.MatchString(s.name + " " + a.Key):
 		case called == nil:
 			// With one dot it may be a public name, and among other words it may be anything.
-			if a.Announced && strings.Count(host, ".") != 1 && (a.Scheme != "" || a.Port.End > 0 || strings.Contains(host, ".svc")) && container != "" && !notCalled.MatchString(s.name) {
+			isService := a.Announced && strings.Count(host, ".") != 1 && (a.Scheme != "" || a.Port.End > 0 || strings.Contains(host, ".svc"))
+			if isService && container != "" && !secretWord.MatchString(s.name) && !s.place(a.Host).holdsPassword() {
 				c.Unknown = append(c.Unknown, c.call(mention{Address: a, setting: s}, container))
 			}
 		case called.runs(c):
@@ -158,18 +173,28 @@ func (k *container) inherits(m mention, p ports) bool {
 	return !hostIsWhole || m.Port.End == 0 || len(p.written) > 0 && p.written[0].From(p.written[0].Span) != ""
 }
 
+// takesKept reports whether a place has the value of a variable that is a call, and is left alone.
+func (k *container) takesKept(at place) bool {
+	return slices.ContainsFunc(at.References, func(r addresses.Reference) bool {
+		f := k.variables[r.Variable]
+		return f != nil && f.hasAddress && f.kept != "" && r.Now.Start < at.End && at.Start < r.Now.End
+	})
+}
+
 func (k *container) convert(m mention, p ports) {
 	call, edits := k.call(m, k.Container.Name), map[*field][]edit{}
 	call.Port = cmp.Or(p.host.port.Called, call.Port)
-	call.Left = cmp.Or(k.caller.fixed, m.service.fixed, k.obstacle(m), p.problem)
+	call.Left = cmp.Or(k.caller.fixed, m.service.fixed, k.obstacle(m), m.place(m.Host).kept, p.problem)
 	add := func(at place, t target, word string) {
 		written, known := at.Written(at.Span)
 		switch {
 		case slices.ContainsFunc(at.edits, func(e edit) bool { return e.Span == written }): // a port that two hosts share
 		case at.holdsPassword():
 			call.Left = cmp.Or(call.Left, "the value holds a password; take that from a Secret with $(VAR), and adopt again")
-		case !known:
-			call.Left = cmp.Or(call.Left, "the address is a part of another variable's value")
+		case !known || k.takesKept(at):
+			call.Left = cmp.Or(call.Left, "the address is made from another variable's value")
+		case at.configMap == "" && !addresses.ExpandsAfter(at.written[:written.Start]):
+			call.Left = cmp.Or(call.Left, "it is inside a shell's $(...), where Kubernetes fills in no variable; put the address in env")
 		case at.configMap != "" && len(at.written) > maxKey:
 			call.Left = cmp.Or(call.Left, "the value is too long to copy out of its ConfigMap")
 		default:
@@ -197,8 +222,8 @@ func (k *container) convert(m mention, p ports) {
 }
 
 var (
-	identity   = regexp.MustCompile(`(?i)issuer|audience|server_?name|(^|_)sni($|_)`)
-	asksForTLS = regexp.MustCompile(`(?i)verify[-_](full|identity)|(tls|ssl)=true`)
+	identity = regexp.MustCompile(`(?i)issuer|audience|origin([^a-z]|$)|server.?name|(^|[_-])sni([^a-z]|$)`)
+	withTLS  = regexp.MustCompile(`(?i)verify[-_](full|identity)|(tls|ssl)(.enabled?)?=true`)
 )
 
 // obstacle says why a host must keep its spelling, if it must.
@@ -208,14 +233,23 @@ func (k *container) obstacle(m mention) string {
 	case m.Prefixed || strings.Contains(m.Scheme, "srv"):
 		return "it names one pod or an SRV record, and the broker gives only a Service's own name"
 	case !respelt:
-	case slices.Contains([]string{"https", "wss", "grpcs", "rediss", "amqps", "tls"}, m.Scheme) || asksForTLS.MatchString(m.text):
+	case slices.Contains([]string{"https", "wss", "grpcs", "rediss", "amqps", "tls"}, m.Scheme) || k.asksForTLS(m):
 		return "the certificate may lack the name " + m.key.Name + "." + m.key.Namespace + ".svc; write that name, and adopt again"
-	case identity.MatchString(m.name):
+	case identity.MatchString(m.name + " " + m.Key):
 		return "the value may be compared as text, so its spelling must stay"
 	case slices.ContainsFunc([]string{"HTTP_PROXY", "http_proxy"}, func(name string) bool { return k.variables[name] != nil }):
 		return "the container has a proxy, whose NO_PROXY may lack the Service's full name; write that name, and adopt again"
 	}
 	return ""
+}
+
+// asksForTLS looks in the setting, and in the variables whose names start as its own does.
+func (k *container) asksForTLS(m mention) bool {
+	stem := hostEnding.ReplaceAllString(m.name, "")
+	return withTLS.MatchString(m.text) || slices.ContainsFunc(k.order, func(f *field) bool {
+		related := stem != "" && strings.HasPrefix(f.name, stem) || f.name == "PGSSLMODE" && m.lists("5432")
+		return related && withTLS.MatchString(f.name+"="+f.Text)
+	})
 }
 
 func (k *container) note(m mention, p ports) string {

@@ -23,6 +23,10 @@ type field struct {
 	// hidden says why the container may have another value, if it may.
 	hidden string
 
+	// kept says why the values that refer to it need its spelling, if they do.
+	kept    string
+	sources []*field // the variables that it refers to
+
 	hasAddress bool // which those that refer to it get from it
 	edits      []edit
 }
@@ -42,6 +46,7 @@ type container struct {
 	variables map[string]*field
 	order     []*field // of the variables that count
 	arguments []*field
+	adopted   bool // some of its values come from a Dependency already
 }
 
 func (c *caller) container(spec *manifest.Container, path string) *container {
@@ -53,22 +58,54 @@ func (c *caller) container(spec *manifest.Container, path string) *container {
 		f := &field{name: v.Name, path: "/env/" + strconv.Itoa(i)}
 		switch from := v.ValueFrom; {
 		case from == nil || v.Value != "":
-			f.written, f.Expansion = v.Value, addresses.Expand(v.Value, k.valueOf)
+			k.expand(f, v.Value)
 		case from.FieldRef.FieldPath == "metadata.namespace":
 			f.Text, f.path = c.namespace, "" // known, and no field that could change
 		case from.ConfigMapKeyRef.Name != "":
 			f.configMap, f.written = from.ConfigMapKeyRef.Name, c.configMap(from.ConfigMapKeyRef.Name)[from.ConfigMapKeyRef.Key]
 			f.Text = f.written
+		default:
+			k.adopted = k.adopted || strings.HasSuffix(from.SecretKeyRef.Name, bindingSuffix)
 		}
 		k.set(f)
 	}
 	k.order = slices.DeleteFunc(k.order, func(f *field) bool { return k.variables[f.name] != f || f.written == "" })
 	for i, list := range [][]string{spec.Command, spec.Args} {
 		for j, text := range list {
-			k.arguments = append(k.arguments, &field{written: text, Expansion: addresses.Expand(text, k.valueOf), path: []string{"/command/", "/args/"}[i] + strconv.Itoa(j)})
+			f := &field{path: []string{"/command/", "/args/"}[i] + strconv.Itoa(j)}
+			k.expand(f, text)
+			k.arguments = append(k.arguments, f)
 		}
 	}
 	return k
+}
+
+// joined matches two characters that are in one host name.
+var joined = regexp.MustCompile(`^[\w.$-]{2}$`)
+
+func (k *container) expand(f *field, text string) {
+	f.written, f.Expansion = text, addresses.Expand(text, k.valueOf)
+	for _, r := range f.References {
+		source := k.variables[r.Variable]
+		if source == nil {
+			continue
+		}
+		f.sources = append(f.sources, source)
+		for _, at := range []int{r.Now.Start, r.Now.End} {
+			if joined.MatchString(f.Text[max(at-1, 0):min(at+1, len(f.Text))]) {
+				source.keep("another value makes a longer name of it")
+			}
+		}
+	}
+}
+
+func (f *field) keep(reason string) {
+	if f.kept == "" {
+		f.kept = reason
+		for _, source := range f.sources {
+			source.keep(reason)
+		}
+	}
 }
 
 func (k *container) set(f *field) { k.variables[f.name], k.order = f, append(k.order, f) }
@@ -106,11 +143,3 @@ func (k *container) valueOf(variable string) string {
 	}
 	return ""
 }
-
-var (
-	secretWord = regexp.MustCompile(`(?i)pass(word|wd|phrase)?([^a-z]|$)|pwd|secret|token|credential|(api|access|account|private).?key`)
-	// A password is a setting with such a name, or follows a user before an @. One that starts with $ is a variable's.
-	password = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|credentials?|key|auth|sig)["']?(\s*[=:]\s*|\s+)["']?[^$\s"';&]|:[^$/\s][^\s]*@|\s-(a\s+|p)[^$\s\d]`)
-)
-
-func (f *field) holdsPassword() bool { return password.MatchString(f.written) }

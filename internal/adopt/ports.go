@@ -47,7 +47,7 @@ func (k *container) portsOf(m mention, others []mention) (p ports) {
 	} else if at := portOption.FindStringSubmatchIndex(m.text[m.Host.End:m.next]); at != nil && m.lists(m.text[m.Host.End:][at[2]:at[3]]) {
 		take(m.place(addresses.Span{Start: m.Host.End + at[2], End: m.Host.End + at[3]}))
 	} else if !strings.HasPrefix(m.text[m.Host.End:], ":") {
-		for _, f := range k.portVariables(m.name) {
+		for _, f := range k.portVariables(m.setting) {
 			take(place{f, addresses.Span{End: len(f.Text)}})
 		}
 	}
@@ -55,12 +55,16 @@ func (k *container) portsOf(m mention, others []mention) (p ports) {
 		return ports{host: p.written[0].target, written: p.written}
 	}
 	if p.problem == "" {
-		p.host, p.problem = m.impliedPort(others)
+		p.host, p.problem = k.impliedPort(m, others)
 	}
 	return p
 }
 
-func (m mention) impliedPort(others []mention) (_ target, problem string) {
+func (k *container) impliedPort(m mention, others []mention) (_ target, problem string) {
+	const unknown = "there is no telling which of the Service's ports is called; write the port"
+	if k.adopted { // its other ports can no longer be seen
+		return target{service: m.service}, unknown
+	}
 	if usual := schemePorts[m.Scheme]; usual != "" && !strings.HasPrefix(m.text[m.Host.End:], ":") {
 		if t, found := m.at(usual); found {
 			return t, ""
@@ -76,16 +80,16 @@ func (m mention) impliedPort(others []mention) (_ target, problem string) {
 		}
 	}
 	if len(candidates) != 1 {
-		return target{service: m.service}, "there is no telling which of the Service's ports is called; write the port"
+		return target{service: m.service}, unknown
 	}
 	return target{m.service, candidates[0]}, ""
 }
 
 // portVariables returns those whose names start as a host's does, and no other host's longer one.
 // DB_PORT comes before DB_ADMIN_PORT. A plain PORT is the container's own.
-func (k *container) portVariables(host string) (found []*field) {
-	stem := hostEnding.ReplaceAllString(host, "")
-	if stem == "" || stem == host {
+func (k *container) portVariables(host setting) (found []*field) {
+	stem := hostEnding.ReplaceAllString(host.name, "")
+	if stem == "" || stem == host.name && !host.hasPort {
 		return nil
 	}
 	for _, f := range k.order {

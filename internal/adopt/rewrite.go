@@ -102,7 +102,7 @@ func asItIs(text string) string { return text }
 // isOnlyAddresses reports whether the rest of the value is no more than schemes and paths. Any
 // other stays in the workload, since keys are shown to operators and Kubernetes does not expand them.
 func (f *field) isOnlyAddresses() bool {
-	return len(f.written) <= maxKey && partOfAddress.MatchString(f.replace(asItIs, func(edit) string { return "" }))
+	return len(f.written) <= maxKey && !f.mayBeSecret() && partOfAddress.MatchString(f.replace(asItIs, func(edit) string { return "" }))
 }
 
 func (t target) placeholder(word string) string {

@@ -40,6 +40,7 @@ type target struct {
 
 func (p *platform) addServices(all []manifest.Service) {
 	p.byName = make(map[types.NamespacedName]*service, len(all))
+	labelled := map[string][]*service{}
 	for _, read := range all {
 		s := &service{Service: read, key: p.key(read.Namespace, read.Name), ports: read.Offers(), app: read.App}
 		if read.Namespace != "" {
@@ -56,7 +57,16 @@ func (p *platform) addServices(all []manifest.Service) {
 		case s.plans == nil && !p.covers(s.key.Namespace):
 			s.fixed = "the Service is in another namespace; adopt both together, or label it first"
 		}
-		p.byName[s.key] = s
+		if p.byName[s.key] = s; s.App != "" {
+			labelled[s.App] = append(labelled[s.App], s)
+		}
+	}
+	for app, claimants := range labelled {
+		if slices.ContainsFunc(claimants, func(s *service) bool { return s.key.Namespace != claimants[0].key.Namespace }) {
+			for _, s := range claimants {
+				s.fixed = "Services in several namespaces are labelled as the app " + app + "; give each a name of its own"
+			}
+		}
 	}
 }
 

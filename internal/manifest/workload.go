@@ -63,6 +63,7 @@ type Container struct {
 		Value     string `json:"value"`
 		ValueFrom *struct {
 			ConfigMapKeyRef KeyRef `json:"configMapKeyRef"`
+			SecretKeyRef    KeyRef `json:"secretKeyRef"`
 			FieldRef        struct {
 				FieldPath string `json:"fieldPath"`
 			} `json:"fieldRef"`

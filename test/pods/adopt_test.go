@@ -39,7 +39,7 @@ spec:
       containers:
         - name: app
           image: report:1.0
-          command: [sh, -c, 'trap exit TERM; while :; do echo %[1]s $(wget -T 2 -qO- %[2]s || echo failed) >>/calls/log; sleep 0.1; done']
+          command: [sh, -c, 'trap exit TERM; while :; do echo %[1]s $(timeout 2 wget -qO- %[2]s || echo failed) >>/calls/log; sleep 0.1; done']
           %[3]s
           volumeMounts: [{name: calls, mountPath: /calls}]
       volumes: [{name: calls, hostPath: {path: %[4]s}}]

@@ -26,8 +26,10 @@ import (
 const always = "*=default,monitoring"
 
 func controllers() []controller.Controller {
+	policies := networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: isolation.GatewayIn("edge")}, nil)
+	policies.Watches = append(policies.Watches, networkpolicies.Callers)
 	return []controller.Controller{
-		networkpolicies.Controller(isolation.Network{AlwaysAllow: []string{"monitoring"}, Gateway: isolation.GatewayIn("edge")}, nil),
+		policies,
 		dependencies.Controller(dependencies.Options{NetworkPolicies: true}),
 	}
 }

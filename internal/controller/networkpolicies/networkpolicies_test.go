@@ -31,6 +31,7 @@ func TestNetworkPolicies(t *testing.T) {
 	run("only its own policy is kept", onlyItsOwnPolicyIsKept)
 	run("a first Secret follows its rule", firstSecretFollowsItsRule)
 	run("an unreadable policy takes no rule", unreadablePolicyTakesNoRule)
+	run("a hard-coded caller is warned of", hardCodedCallerIsWarnedOf)
 	run("a first Secret waits for a rule that doesn't come", func(p platform) {
 		p.isolate("stuck")
 		stop()
@@ -225,4 +226,14 @@ func replicasAndOutages(p platform, database *pgtest.Server, url string) {
 	database.Resume()
 	p.wantRules("lost", "8000=web admin=shop")
 	p.wantRules("later", "")
+}
+
+func hardCodedCallerIsWarnedOf(p platform) {
+	p.isolate("named")
+	p.wantCondition("named", "True Applied")
+	p.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: lab, name: caller}}")
+	p.apply(`{apiVersion: v1, kind: Pod, metadata: {namespace: lab, name: old}, spec: {serviceAccountName: caller, containers: [{name: a, image: a, args: ["http://named-api.default.svc"]}]}}`)
+	p.wantCondition("named", "True HardCodedCallers")
+	p.Kubectl("-n", "lab", "delete", "pod/old")
+	p.wantCondition("named", "True Applied")
 }

@@ -305,6 +305,7 @@ components:
         peer: {type: string, description: "The other cluster that has reported it. It then has no ids, and local is this cluster."}
         app: {type: string}
         plan: {type: string, description: "Absent in a bundle"}
+        plans: {type: array, items: {type: string}, description: "Those that a bundle's keys name"}
         bundle: {type: boolean}
         optional: {type: boolean}
         side: {$ref: '#/components/schemas/Side'}
