@@ -5,6 +5,8 @@ image:
   repository: depbroker
   # Empty means the chart's appVersion.
   tag: ""
+  # Pins the image, as in `sha256:...`.
+  digest: ""
   # The container's imagePullPolicy.
   pullPolicy: IfNotPresent
 # For the broker's pods, the gate's and a backup's.
@@ -34,7 +36,7 @@ maxBytes: 128Mi
 waitTimeout: 10m
 
 # Watches the cluster's objects, and accepts ServiceAccount tokens. With `false`, the chart
-# grants no rights at all.
+# grants only the rights to the broker's own key and certificate, and none if you bring both.
 kubernetes: true
 # Namespaces, or patterns such as `team-*`, whose apps may be offered to others.
 # Empty means the release's namespace.
@@ -43,9 +45,12 @@ publishers: []
 # Counts only with `kubernetes`.
 forgetDeletedNamespaces: true
 dependencies:
-  # Gives each Dependency its Secret, and keeps that current. The broker's account can
-  # then read every Secret: see SECURITY.md.
+  # Gives each Dependency its Secret or ConfigMap, and keeps that current.
   enabled: false
+  # Lets a Dependency write a Secret. The broker's account can then read every Secret: see SECURITY.md.
+  secrets: true
+  # Lets a Dependency write a ConfigMap. The broker's account can then read every ConfigMap.
+  configMaps: false
 # After a Secret changes, refreshes the pods that mount it, and rolls the workloads whose
 # Dependency asks. Grants the rights for that. Needs `dependencies.enabled` or
 # `refreshSecrets`. Null means as `dependencies.enabled`.
@@ -98,6 +103,24 @@ alwaysAllow: []
 # to read them.
 peerSecrets: []
 
+peerDoor:
+  # Exposes `/peers/` alone, on a port and a Service of its own.
+  enabled: false
+  # The name that peers call. It goes on the HTTPRoute, or else into the broker's certificate.
+  hostname: ""
+  gateway:
+    # Makes an HTTPRoute on this Gateway, which ends TLS.
+    name: ""
+    # The Gateway's. Empty means the release's.
+    namespace: ""
+    # The Gateway's listener with TLS.
+    sectionName: ""
+  service:
+    # The type of the door's Service, if there is no Gateway.
+    type: LoadBalancer
+    # For that Service.
+    annotations: {}
+
 # Apps by name, each with a `spec` and optional `metadata`. An app's namespace defaults to
 # the release's.
 apps: {}
@@ -115,23 +138,21 @@ clusterCA:
 
 key:
   # A Secret with the key behind every password: its `key` is `depbroker-key-v1:` and 64 hex
-  # digits. Without one, the chart makes a key, and keeps it for good. Set this wherever the
-  # chart is rendered without a cluster, as Argo CD does.
+  # digits. Without one, the broker makes a key at its first start, and keeps it for good.
   existingSecret: ""
   # To change keys, the fingerprint of the old one, from the broker's log.
   replaces: ""
 
 tls:
-  # Serves HTTPS. The chart makes a certificate, good for ten years.
+  # Serves HTTPS. The broker makes a certificate, good for ten years.
   enabled: true
   # A Secret to use instead, with `tls.crt`, `tls.key` and `ca.crt`, as cert-manager writes.
-  # Set this too wherever the chart is rendered without a cluster.
   existingSecret: ""
 
 webhook:
   # Refuses a mistake in an App, a CatalogPolicy, a Dependency or a Peer as it is applied.
   enabled: true
-  # Where the chart can't read `tls.existingSecret`, as under Argo CD: the PEM of its CA.
+  # The PEM of the broker's CA. Empty means that the broker adds it, which needs Kubernetes 1.30.
   caBundle: ""
   # Or an annotation by which another controller adds that CA:
   # `{cert-manager.io/inject-ca-from: platform/depbroker}`.
@@ -163,10 +184,9 @@ clusterServiceBroker:
   enabled: false
   # The time of issue that its password carries. A later one gives a new password.
   passwordIssued: "2026-01-01T00:00:00Z"
-  # Where the chart can't read your Secrets: a Secret with the `username` and `password`
-  # of `_cluster`.
+  # A Secret with the `username` and `password` of `_cluster`. Empty means that the broker makes one.
   existingSecret: ""
-  # In the same case, the PEM of the CA behind the broker's certificate.
+  # The PEM of the broker's CA. Empty means that the broker adds it.
   caBundle: ""
 
 serviceMonitor:
@@ -199,6 +219,18 @@ dashboard:
 
 # More flags of `depbroker serve`, such as `--environment=prod`.
 extraArgs: []
+# More variables for the broker's container.
+extraEnv: []
+# More volumes for the broker's pods.
+extraVolumes: []
+# Where the broker's container mounts them.
+extraVolumeMounts: []
+
+service:
+  # The type of the broker's Service, which has every route. For peers, use `peerDoor`.
+  type: ClusterIP
+  # For that Service.
+  annotations: {}
 
 # For the broker's container and a backup's.
 resources:

@@ -34,6 +34,7 @@ there. Each container keeps its values, apart from how a Service's name is spelt
 	sources, format := addManifestFlags(cmd), outputFlag(cmd, "text", "text", "json", "dot", "mermaid")
 	var options adopt.Options
 	namespaceFlag(cmd, &options.Namespace, "adopt only this namespace (default: all)")
+	cmd.Flags().BoolVar(&options.ConfigMaps, "configmaps", false, "have the Dependencies write ConfigMaps, and no Secrets")
 	folder := cmd.Flags().String("to", "", "write the Component into `folder`, where it replaces no file")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		set, err := sources.readWorkloads(cmd, options.Namespace)

@@ -39,9 +39,9 @@ catalog holds no addresses. DEPBROKER_URL counts only with no manifests to read.
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
-		case url.Changed && sourcesTyped(cmd):
+		case login.namesBroker() && sourcesTyped(cmd):
 			return usagef("pass --url, or what to read, not both")
-		case url.Changed, login.config.URL != "" && !sources.given():
+		case login.namesBroker(), login.config.URL+login.service.name != "" && !sources.given():
 			return askCatalog(cmd, login, *format)
 		case !sources.given():
 			return usagef("nothing to read; pass --manifests PATH, --kubernetes, --example, or a broker's --url")

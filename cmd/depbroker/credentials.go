@@ -16,10 +16,10 @@ func credentialsCommand() *cobra.Command {
 		Use:   "credentials",
 		Short: "Print a user name and password for the broker",
 		Long: `Print the user name and password of a namespace, a peer, the admin, the viewer, or by
-default of the shared catalog. It reads only the key, so it works beside a running broker.
+default of the shared catalog. It reads the key, or with --service asks the broker.
 
 -o service-catalog prints a Secret and a ServiceBroker, or without --namespace a
-ClusterServiceBroker, which relists every 5 minutes. It needs --url, and refuses
+ClusterServiceBroker, which relists every 5 minutes. It needs --url or --service, and refuses
 --peer, --admin and --viewer.`,
 		Example: `  depbroker credentials --namespace team-a
   depbroker credentials --namespace team-a -o service-catalog \
@@ -27,7 +27,7 @@ ClusterServiceBroker, which relists every 5 minutes. It needs --url, and refuses
 		Args: noArgs,
 	}
 	r, flags := render.Registration{Broker: render.Ref{Name: "depbroker"}}, cmd.Flags()
-	data, format := addDataFlags(cmd), outputFlag(cmd, "json", "json", "password", "service-catalog")
+	data, service, format := addDataFlags(cmd), addServiceFlag(cmd), outputFlag(cmd, "json", "json", "password", "service-catalog")
 	namespaceFlag(cmd, &r.Broker.Namespace, "give this namespace's credentials")
 	admin := flags.Bool("admin", false, "give the admin's credentials, which open every namespace")
 	viewer := flags.Bool("viewer", false, "give the viewer's credentials, which read the console and the admin API, and change nothing")
@@ -45,13 +45,20 @@ ClusterServiceBroker, which relists every 5 minutes. It needs --url, and refuses
 		if flags.Changed("url") && !flags.Changed("output") {
 			*format = "service-catalog"
 		}
+		if service.name != "" && !flags.Changed("key-file") && !flags.Changed("data-dir") {
+			if err := askForPassword(service, &r); err != nil {
+				return err
+			}
+		}
 		if *format == "service-catalog" {
 			if r.URL, err = registrationURL(r); err != nil {
 				return err
 			}
 		}
-		if r.Password, err = data.password(r.Username); err != nil {
-			return err
+		if r.Password == "" {
+			if r.Password, err = data.password(r.Username); err != nil {
+				return err
+			}
 		}
 		switch *format {
 		case "service-catalog":
@@ -71,6 +78,23 @@ ClusterServiceBroker, which relists every 5 minutes. It needs --url, and refuses
 		}
 	}
 	return cmd
+}
+
+// askForPassword also fills in where pods reach the broker, and its CA.
+func askForPassword(service *serviceFlag, r *render.Registration) error {
+	t, err := service.open(auth.Admin, anyLocalPort)
+	if err != nil {
+		return err
+	}
+	broker, err := client.New(client.Config{URL: t.URL, Username: auth.Admin, Password: t.Password})
+	if err != nil {
+		return err
+	}
+	login, err := broker.Admin().Issue(service.cmd.Context(), r.Username)
+	if r.Password = login.Password; r.URL == "" {
+		r.URL, r.CA = t.InCluster, []byte(login.CA)
+	}
+	return err
 }
 
 // chooseUser settles whose credentials to print. A flag on the command line overrides the

@@ -46,7 +46,7 @@ only if the command line has a flag for it: DEPBROKER_URL alone is not enough.`,
 		}
 		var admin *client.Admin
 		var err error
-		if slices.ContainsFunc([]string{"url", "viewer", "password", "data-dir", "key-file", "ca-bundle-file"}, flags.Changed) {
+		if slices.ContainsFunc([]string{"url", "service", "viewer", "password", "data-dir", "key-file", "ca-bundle-file"}, flags.Changed) {
 			if admin, err = login.admin(); err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,17 +49,19 @@ func (d *dataFlags) password(user string) (string, error) {
 
 // loginFlags say which broker to call, and as whom.
 type loginFlags struct {
-	config client.Config
-	data   *dataFlags
-	typed  func(flag string) bool
-	shared bool // no namespace means the shared catalog, not the default namespace
-	viewer bool // call the admin API as the viewer
+	config    client.Config
+	data      *dataFlags
+	typed     func(flag string) bool
+	service   *serviceFlag
+	shared    bool // no namespace means the shared catalog, not the default namespace
+	readsOnly bool // the viewer's role is enough
+	viewer    bool // call the admin API as the viewer
 }
 
 // addBrokerFlags adds the flags that every command needs to call a broker.
 func addBrokerFlags(cmd *cobra.Command) *loginFlags {
 	flags := cmd.Flags()
-	l := &loginFlags{data: addDataFlags(cmd), typed: flags.Changed}
+	l := &loginFlags{data: addDataFlags(cmd), service: addServiceFlag(cmd), typed: flags.Changed}
 	flags.StringVar(&l.config.URL, "url", defaultURL, "the broker's `URL`, without /namespaces/NS")
 	flags.StringVar(&l.config.CAFile, "ca-bundle-file", "", "PEM `file` of the only CAs to trust behind an https URL (default: the system's CAs)")
 	flags.StringVar(&l.config.Password, "password", "", "sign in with this `password`, not with the key in --data-dir")
@@ -76,6 +79,9 @@ func addLoginFlags(cmd *cobra.Command) *loginFlags {
 // client completes l.config, and returns a client that signs in by it.
 func (l *loginFlags) client() (_ *client.Client, err error) {
 	c := &l.config
+	if l.typed("service") || l.service.name != "" && !l.typed("url") {
+		return l.throughCluster()
+	}
 	if c.URL, err = parseURL(c.URL); err != nil {
 		return nil, err
 	}
@@ -96,6 +102,29 @@ func (l *loginFlags) client() (_ *client.Client, err error) {
 		return nil, err
 	}
 	return client.New(*c)
+}
+
+// namesBroker reports whether the command line, and not only the environment, says which broker to ask.
+func (l *loginFlags) namesBroker() bool { return l.typed("url") || l.typed("service") }
+
+func (l *loginFlags) throughCluster() (*client.Client, error) {
+	if slices.ContainsFunc([]string{"url", "username", "password", "token-file", "key-file", "data-dir", "ca-bundle-file"}, l.typed) {
+		return nil, usagef("--service signs in by your kubeconfig, so it takes no URL, CA, key, user, password or token")
+	}
+	c := client.Config{Namespace: l.config.Namespace, Username: auth.Admin}
+	if l.readsOnly {
+		c.Username = auth.Viewer
+	}
+	if !l.shared {
+		c.Namespace = cmp.Or(c.Namespace, defaultNamespace)
+	}
+	t, err := l.service.open(c.Username, anyLocalPort)
+	if err != nil {
+		return nil, err
+	}
+	c.URL, c.Password = t.URL, t.Password
+	l.config = c
+	return client.New(c)
 }
 
 func (l *loginFlags) useToken() (err error) {
@@ -124,6 +153,7 @@ func (l *loginFlags) usePassword() (err error) {
 // addViewerFlags is for the commands that only read the admin API.
 func addViewerFlags(cmd *cobra.Command) *loginFlags {
 	l := addBrokerFlags(cmd)
+	l.readsOnly = true
 	cmd.Flags().BoolVar(&l.viewer, "viewer", false, "sign in as "+auth.Viewer+", not as "+auth.Admin)
 	return l
 }

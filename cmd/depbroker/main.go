@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,10 +45,13 @@ Every flag can also come from the environment: --data-dir from DEPBROKER_DATA_DI
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl depbroker"}
+	}
 	root.SetFlagErrorFunc(describeFlagError)
 	addGroup(root, "For app teams", catalogCommand(), explainCommand(), runCommand(), bindCommand(), unbindCommand(), probeCommand())
 	addGroup(root, "For platform operators", adoptCommand(), serveCommand(), gateCommand(), credentialsCommand(), revokeCommand(),
-		dependentsCommand(), graphCommand(), staleCommand(), movesCommand(), renderCommand(), backupCommand(), restoreCommand())
+		consoleCommand(), dependentsCommand(), graphCommand(), staleCommand(), movesCommand(), renderCommand(), backupCommand(), restoreCommand())
 	addGroup(root, "For CI", validateCommand(), diffCommand())
 	addGroup(root, "For everyone", completionCommand(), versionCommand())
 	root.SetHelpCommandGroupID("For everyone")

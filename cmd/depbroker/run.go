@@ -117,11 +117,11 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 // bundle gets the dependencies, from manifests or a broker. It starts to hold back signals
 // just before there is something to clean up.
 func (r *runFlags) bundle(cmd *cobra.Command, overrides launch.Overrides) (*launch.Bundle, error) {
-	s, flags := r.sources, cmd.Flags()
-	if sourcesTyped(cmd) && flags.Changed("url") {
+	s := r.sources
+	if sourcesTyped(cmd) && r.login.namesBroker() {
 		return nil, usagef("pass --url to ask a broker, or --manifests, --example or --kubernetes, not both")
 	}
-	if flags.Changed("url") || !s.given() {
+	if r.login.namesBroker() || !s.given() {
 		return r.ask(overrides)
 	}
 	s.options.DefaultNamespace = cmp.Or(s.options.DefaultNamespace, r.login.config.Namespace)

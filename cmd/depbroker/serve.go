@@ -44,6 +44,9 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	sources, data, parent, flags := addSourceFlags(cmd), addDataFlags(cmd), addParentFlags(cmd), cmd.Flags()
 	config, cluster := server.Config{Listen: defaultListen}, server.Cluster{}
 	listenFlag(cmd, &config.Listen)
+	own := addInstallFlags(cmd)
+	flags.StringVar(&config.PeersListen, "peers-listen", "", "also listen on this `address`, where only /peers/ is served")
+	flags.BoolVar(&config.PeersPlain, "peers-plain", false, "serve that address without TLS, for a gateway that ends it")
 	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA (512 KiB at most), for bindings that carry it")
 	flags.BoolVar(&config.CAOptional, "ca-optional", false, "start without a CA, and report it, if --ca-file is missing or refused")
 	flags.StringVar(&sources.caConfigMap, "ca-configmap", "", "read the cluster's CA from the ConfigMap of this `name` in the broker's namespace, not from a file")
@@ -51,6 +54,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.StringVar(&cluster.CAKey, "ca-configmap-key", "ca.crt", "the `key` of the CA in that ConfigMap")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")
+	flags.StringVar(&config.TLSCAFile, "ca-bundle-file", "", "PEM `file` of that certificate's CA, which credentials --service passes on")
 	flags.StringVar(&config.Broker.ReplaceKey, "replace-key", "", "let another key take the place of the store's, which has this `fingerprint`; that ends every password")
 	addDatabaseFlag(cmd, &config.Broker.DatabaseURL)
 	flags.IntVar(&config.Broker.Limits.Instances, "max-instances", core.DefaultLimit, "the most instances that one namespace may have")
@@ -61,6 +65,8 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.BoolVar(&config.CheckTargets, "check-targets", false, "call the remote half of each move, and move no consumer there until it answers")
 	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
 	flags.BoolVar(&cluster.Dependencies, "dependencies", false, "give each Dependency in the cluster its Secret, and keep that current")
+	flags.BoolVar(&cluster.DependencySecrets, "dependency-secrets", true, "let Dependencies write Secrets")
+	flags.BoolVar(&cluster.DependencyConfigMaps, "dependency-configmaps", false, "let Dependencies write ConfigMaps")
 	flags.BoolVar(&cluster.ForgetDeletedNamespaces, "forget-deleted-namespaces", false, "when a namespace is deleted, delete its instances and bindings, and end its passwords")
 	flags.BoolVar(&cluster.UpdatePods, "update-pods", false, "after a Secret changes, refresh the pods that mount it, and roll the workloads that ask")
 	flags.IntVar(&cluster.RestartsPerMinute, "restarts-per-minute", restarts.DefaultPerMinute, "the most workloads that --update-pods rolls in a minute")
@@ -96,6 +102,8 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 			return usagef("--always-allow takes the names of namespaces, and no patterns; %s", names.LabelRule)
 		case cluster.UpdatePods && !cluster.Dependencies && !cluster.RefreshSecrets:
 			return usagef("--update-pods needs --dependencies or --refresh-secrets")
+		case (cluster.DependencyConfigMaps || !cluster.DependencySecrets) && (!cluster.Dependencies || !cluster.DependencyConfigMaps):
+			return usagef("--dependency-configmaps needs --dependencies, and --dependency-secrets=false needs both")
 		case cluster.RestartsPerMinute < 1:
 			return usagef("--restarts-per-minute must be at least 1")
 		case config.CAFile != "" && sources.caConfigMap != "":
@@ -105,7 +113,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 			return err
 		}
 		config.Sources = sources.options
-		cluster.Parent, cluster.Replicated = *parent, config.Broker.DatabaseURL != ""
+		cluster.Name, cluster.Parent, cluster.Replicated = own.Name, *parent, config.Broker.DatabaseURL != ""
 		config.Network.Gateway = isolation.GatewayIn(cmp.Or(cluster.ProxiesNamespace, parent.Namespace))
 		if sources.kubernetes {
 			config.Cluster = &cluster
@@ -114,6 +122,9 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 		config.CAPath, config.Broker.Log = sources.caPath, logger(cmd)
 		if cluster.Replicated && data.keyFile == "" {
 			config.Broker.Log.Warn("replicas accept each other's passwords only if they share a key; pass --key-file")
+		}
+		if config.Install, err = own.connect(cluster.Cluster, config); err != nil {
+			return err
 		}
 		if sources.example {
 			config.Ready = func(url string) { printNextSteps(cmd.OutOrStdout(), url, data) }

@@ -22,6 +22,7 @@ import (
 type Options struct {
 	DefaultNamespace string // of the objects that name none
 	Namespace        string // if set, only its workloads and Services are changed
+	ConfigMaps       bool   // the Dependencies write those, and no Secrets
 }
 
 // A Call is one place where a workload names a Service.
@@ -68,6 +69,7 @@ type platform struct {
 	byName     map[types.NamespacedName]*service
 	configMaps map[types.NamespacedName]map[string]string
 	secrets    map[types.NamespacedName]map[string]string
+	bindings   sets.Set[types.NamespacedName] // what Dependencies write
 	// sharers has the workloads that take all of a ConfigMap as their environment.
 	sharers map[types.NamespacedName]sets.Set[*manifest.Workload]
 }
@@ -141,6 +143,16 @@ func (p *platform) addSettings(set *manifest.Set) {
 			all[key] = nil // there is no telling which is right
 		}
 	}
+	p.bindings = sets.New[types.NamespacedName]()
+	for _, d := range set.Dependencies {
+		p.bindings.Insert(p.key(d.Namespace, cmp.Or(d.Spec.ConfigMapName, d.Spec.SecretName)))
+		if name := d.Spec.ConfigMapName; name != "" { // its addresses are the broker's already
+			p.configMaps[p.key(d.Namespace, name)] = map[string]string{}
+			for key := range d.Spec.Keys {
+				p.configMaps[p.key(d.Namespace, name)][key] = ""
+			}
+		}
+	}
 	for _, w := range set.Workloads {
 		for _, c := range slices.Concat(w.Pod.Spec.InitContainers, w.Pod.Spec.Containers) {
 			for _, from := range c.EnvFrom {
@@ -156,9 +168,9 @@ func (p *platform) addSettings(set *manifest.Set) {
 
 // nameDependencies gives each caller's its workload's name, unless that or its Secret's is taken.
 func (p *platform) nameDependencies(existing []*manifest.Dependency) {
-	taken := sets.KeySet(p.secrets).Union(sets.KeySet(p.configMaps))
+	taken := sets.KeySet(p.secrets).Union(sets.KeySet(p.configMaps)).Union(p.bindings)
 	for _, d := range existing {
-		taken.Insert(p.key(d.Namespace, d.Name+bindingSuffix), p.key(d.Namespace, d.Spec.SecretName))
+		taken.Insert(p.key(d.Namespace, d.Name+bindingSuffix))
 	}
 	for _, c := range p.callers {
 		c.dependency = c.Name

@@ -53,10 +53,11 @@ type meta struct {
 }
 
 type dependencySpec struct {
-	App      string        `yaml:"app"`
-	Consumer string        `yaml:"consumer"`
-	Restart  bool          `yaml:"restart"`
-	Keys     bindings.Keys `yaml:"keys"`
+	App           string        `yaml:"app"`
+	Consumer      string        `yaml:"consumer"`
+	ConfigMapName string        `yaml:"configMapName,omitempty"`
+	Restart       bool          `yaml:"restart"`
+	Keys          bindings.Keys `yaml:"keys"`
 }
 
 // Component returns the files of a kustomize Component by name, or none if nothing is to change.
@@ -89,9 +90,11 @@ func (r *Result) Component() map[string][]byte {
 		}
 		c.Patches = append(c.Patches, patch{selector{group, "v1", w.Kind, regexp.QuoteMeta(w.Name), r.namespaceOf(w.Kind, w.Workload.Namespace, w.Name)}, steps})
 		dependencies.WriteString("---\n")
-		dependencies.Write(encode(object[dependencySpec]{v1.APIVersion, "Dependency", meta{Name: w.dependency, Namespace: w.Workload.Namespace}, dependencySpec{
-			App: catalog.BundleName, Consumer: withSuffix(strings.ReplaceAll(w.Name, ".", "-"), 1), Restart: true, Keys: change.keys,
-		}}))
+		spec := dependencySpec{App: catalog.BundleName, Consumer: withSuffix(strings.ReplaceAll(w.Name, ".", "-"), 1), Restart: true, Keys: change.keys}
+		if change.isConfigMap {
+			spec.ConfigMapName = change.source
+		}
+		dependencies.Write(encode(object[dependencySpec]{v1.APIVersion, "Dependency", meta{Name: w.dependency, Namespace: w.Workload.Namespace}, spec}))
 	}
 	return map[string][]byte{"kustomization.yaml": encode(c), dependenciesFile: dependencies.Bytes()}
 }

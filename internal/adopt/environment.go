@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -64,8 +65,9 @@ func (c *caller) container(spec *manifest.Container, path string) *container {
 		case from.ConfigMapKeyRef.Name != "":
 			f.configMap, f.written = from.ConfigMapKeyRef.Name, c.configMap(from.ConfigMapKeyRef.Name)[from.ConfigMapKeyRef.Key]
 			f.Text = f.written
-		default:
-			k.adopted = k.adopted || strings.HasSuffix(from.SecretKeyRef.Name, bindingSuffix)
+		}
+		if from := v.ValueFrom; from != nil && c.bindings.Has(c.key(c.namespace, cmp.Or(from.SecretKeyRef.Name, f.configMap))) {
+			k.adopted = true
 		}
 		k.set(f)
 	}

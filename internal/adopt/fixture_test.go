@@ -34,13 +34,14 @@ func must(tb testing.TB, err error) {
 	}
 }
 
+// find has half of the platforms take ConfigMaps.
 func find(tb testing.TB, manifests []byte) *adopt.Result {
 	tb.Helper()
 	set := &manifest.Set{ReadsWorkloads: true}
 	if set.Read("all.yaml", manifests, nil); set.Errors != nil {
 		tb.Fatal(set.Errors)
 	}
-	return adopt.Find(set, adopt.Options{DefaultNamespace: "default"})
+	return adopt.Find(set, adopt.Options{DefaultNamespace: "default", ConfigMaps: len(manifests)%2 == 0})
 }
 
 func build(t *testing.T, manifests []byte, component map[string][]byte) resmap.ResMap {
@@ -100,6 +101,9 @@ func started(t *testing.T, built resmap.ResMap, secrets map[string]map[string]st
 	t.Helper()
 	var objects []anyObject
 	configMaps, services, all := map[string]map[string]string{}, map[string]bool{}, map[string]string{}
+	for name, data := range secrets {
+		configMaps[strings.Replace(name, "/configmap/", "/", 1)] = data
+	}
 	for _, r := range built.Resources() {
 		var o anyObject
 		text, err := r.MarshalJSON()

@@ -27,13 +27,14 @@ type operation struct {
 
 // A rewrite is a workload's keys, and the patch that has it take them.
 type rewrite struct {
-	source string // the Dependency's Secret
-	keys   bindings.Keys
-	patch  []operation
+	source      string // what the Dependency writes
+	isConfigMap bool
+	keys        bindings.Keys
+	patch       []operation
 }
 
 func (c *caller) rewrite() rewrite {
-	r := rewrite{source: c.dependency + bindingSuffix, keys: bindings.Keys{}}
+	r := rewrite{source: c.dependency + bindingSuffix, isConfigMap: c.ConfigMaps, keys: bindings.Keys{}}
 	for _, k := range c.containers {
 		r.container(k)
 	}
@@ -74,16 +75,24 @@ func (r *rewrite) container(k *container) {
 
 var notInKey = regexp.MustCompile(`[^\w-]`)
 
-// variable returns one that takes a key. That has the variable's name, unless another container has another value there.
+// variable returns one that takes its value from a key.
 func (r *rewrite) variable(name, template string) corev1.EnvVar {
+	source, key := corev1.LocalObjectReference{Name: r.source}, r.key(name, template)
+	if r.isConfigMap {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{LocalObjectReference: source, Key: key}}}
+	}
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: source, Key: key}}}
+}
+
+// key adds one. It has the variable's name, unless another container has another value there.
+func (r *rewrite) key(name, template string) string {
 	stem := notInKey.ReplaceAllString(name, "_")
 	key := stem
 	for n := 2; r.keys[key] != "" && r.keys[key] != template; n++ {
 		key = fmt.Sprint(stem, "_", n)
 	}
 	r.keys[key] = template
-	selector := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: r.source}, Key: key}
-	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: selector}}
+	return key
 }
 
 // replace gives what is written, with each edit and each text between two passed through a function.
@@ -126,8 +135,8 @@ func (r *rewrite) withVariables(f *field, list *[]corev1.EnvVar) string {
 	return f.replace(asItIs, func(e edit) string {
 		// Without the prefix, KAFKA_PORT would replace the variable that Kubernetes makes for the Service.
 		stem := strings.ToUpper(strings.NewReplacer("-", "_", "/", "_").Replace("depbroker_" + e.reference().String() + "_" + e.word))
-		variable := r.variable(stem, e.placeholder(e.word))
-		if variable.Name = variable.ValueFrom.SecretKeyRef.Key; !slices.ContainsFunc(*list, func(v corev1.EnvVar) bool { return v.Name == variable.Name }) {
+		variable := r.variable(r.key(stem, e.placeholder(e.word)), e.placeholder(e.word))
+		if !slices.ContainsFunc(*list, func(v corev1.EnvVar) bool { return v.Name == variable.Name }) {
 			*list = append(*list, variable)
 		}
 		return "$(" + variable.Name + ")"

@@ -56,6 +56,13 @@ func ReadKey(path string) (Key, error) {
 	return Key{secret}, nil
 }
 
+// NewKeyText returns what a new key's file holds.
+func NewKeyText() []byte {
+	secret := make([]byte, keySize)
+	_, _ = rand.Read(secret) // never fails
+	return fmt.Appendf(nil, "%s%x\n", keyPrefix, secret)
+}
+
 // EnsureKey reads a key file, and first makes it if there is none.
 func EnsureKey(path string) (key Key, created bool, err error) {
 	if key, err = ReadKey(path); !errors.Is(err, fs.ErrNotExist) {
@@ -63,9 +70,7 @@ func EnsureKey(path string) (key Key, created bool, err error) {
 	}
 	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 		err = durable.Create(path, func(f *os.File) error {
-			secret := make([]byte, keySize)
-			_, _ = rand.Read(secret) // never fails
-			_, err := fmt.Fprintf(f, "%s%x\n", keyPrefix, secret)
+			_, err := f.Write(NewKeyText())
 			return err
 		})
 	}

@@ -19,6 +19,9 @@ const (
 	Viewer  = "_viewer"  // may read the console and the admin API, but no backup
 )
 
+// ProxiedHeader stands in for Authorization, which the API server drops from a request that it passes on.
+const ProxiedHeader = "X-Depbroker-Authorization"
+
 const peerPrefix = "_peer-"
 
 // Peer is the user of another cluster's broker, which may use /peers/NAME alone.

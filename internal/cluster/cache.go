@@ -88,7 +88,7 @@ func (c *Cluster) notify(k *Kind, change Change) {
 	var all []*subscriber
 	c.mu.RLock()
 	for s := range c.subscribers {
-		if s.kind == k {
+		if s.kind == k || s.kind == Secret && k == mapView {
 			all = append(all, s)
 		}
 	}

@@ -41,6 +41,8 @@ type Cluster struct {
 	// Publishers are the patterns of the namespaces whose share of the cache, like
 	// that of Namespace, has no limit. Set them before Follow.
 	Publishers []string
+	// SkipSecrets and ViewConfigMaps say what the cache holds of the kind Secret. Set them before Follow.
+	SkipSecrets, ViewConfigMaps bool
 	// Client reads and writes on the API server itself.
 	Client client.Client
 	// Cache holds the kinds that Follow was given. Its objects are shared, and
@@ -49,6 +51,7 @@ type Cluster struct {
 	Events events.EventRecorder
 	Log    *slog.Logger
 
+	maps        cache.Cache // of mapView
 	broadcaster events.EventBroadcaster
 	lease       atomic.Pointer[lease] // of the present term; nil without Lead
 	shares      shares
@@ -111,14 +114,18 @@ func New(config *rest.Config, namespace, caConfigMap string, log *slog.Logger) (
 		}
 		c.asJSON[k] = toolscache.NewFilteredListWatchFromClient(api, k.plural, "", func(*metav1.ListOptions) {})
 	}
-	if c.Cache, err = cache.New(config, cache.Options{
+	options := cache.Options{
 		HTTPClient: httpClient, Scheme: c.types, Mapper: c.Client.RESTMapper(), NewInformer: c.newInformer,
 		ByObject:                    cachedParts(client.ObjectKey{Namespace: namespace, Name: caConfigMap}),
 		ReaderFailOnMissingInformer: true, DefaultUnsafeDisableDeepCopy: new(true),
-	}); err != nil {
+	}
+	if c.Cache, err = cache.New(config, options); err != nil {
 		return nil, err
 	}
-	c.Cache = wholeCache{c.Cache, c}
+	if c.maps, err = c.newViewCache(options); err != nil {
+		return nil, err
+	}
+	c.Client, c.Cache = viewClient{c.Client}, wholeCache{viewCache{c.Cache, c.maps}, c}
 	sink, err := eventsv1.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,11 @@ var errNoCRD = errors.New("the CRD is not installed; apply the chart's crds fold
 func (c *Cluster) State(k *Kind) State {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.states[k]
+	state := Cached
+	for _, part := range c.partsOf(k) {
+		state = min(state, c.states[part])
+	}
+	return state
 }
 
 // setState changes no state once ctx has ended, so that an informer which was just
@@ -72,9 +76,12 @@ func (c *Cluster) Follow(ctx context.Context, kinds []*Kind) error {
 	group, ctx := errgroup.WithContext(ctx)
 	f := &follower{Cluster: c, life: ctx, kinds: map[string]*Kind{}, stop: map[*Kind]context.CancelFunc{}}
 	for _, k := range append(slices.Clip(kinds), definitions) {
-		f.kinds[k.String()] = k
+		for _, part := range c.partsOf(k) {
+			f.kinds[part.String()] = part
+		}
 	}
 	group.Go(func() error { return c.Cache.Start(ctx) })
+	group.Go(func() error { return c.maps.Start(ctx) })
 	group.Go(func() error { return c.Work(ctx, Worker{Name: "crds", Reconcile: f.reconcile, Watch: f.watch}) })
 	return group.Wait()
 }
@@ -127,12 +134,16 @@ func (f *follower) reconcile(ctx context.Context, key client.ObjectKey) (time.Du
 
 func (f *follower) startInformer(k *Kind) error {
 	f.setState(f.life, k, Unread)
-	informer, err := f.Cache.GetInformer(f.life, k.cached(), cache.BlockUntilSynced(false))
+	holder, shownAs := f.Cache, k
+	if k == mapView {
+		holder, shownAs = f.maps, Secret
+	}
+	informer, err := holder.GetInformer(f.life, k.cached(), cache.BlockUntilSynced(false))
 	if err != nil {
 		return err
 	}
-	for name, index := range indexes[k] {
-		if err := f.Cache.IndexField(f.life, k.cached(), name, index); err != nil {
+	for name, index := range indexes[shownAs] {
+		if err := holder.IndexField(f.life, k.cached(), name, index); err != nil {
 			return err
 		}
 	}

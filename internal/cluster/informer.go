@@ -29,7 +29,11 @@ const (
 // must not wait that long after the server is back.
 func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	gvk, _ := apiutil.GVKForObject(example, c.types) // the cache has just done the same
-	k, from := kindOf(gvk), toolscache.ToListerWatcherWithContext(api)
+	return c.informerOf(kindOf(gvk), api, example, resync, indexers)
+}
+
+func (c *Cluster) informerOf(k *Kind, api toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	from := toolscache.ToListerWatcherWithContext(api)
 	if k.isCompacted() {
 		from = c.asJSON[k]
 	}
@@ -48,6 +52,7 @@ func (c *Cluster) newInformer(api toolscache.ListerWatcher, example runtime.Obje
 			if options.Continue == "" {
 				c.shares.reset(k)
 			}
+			list = k.view(list)
 			return list, c.admitList(k, list)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

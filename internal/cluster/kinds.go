@@ -56,6 +56,10 @@ var (
 
 	definitions = clusterWide("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 
+	// These are the chart's, and are not cached.
+	Webhook              = clusterWide("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations")
+	ClusterServiceBroker = clusterWide("servicecatalog.k8s.io/v1beta1", "ClusterServiceBroker", "clusterservicebrokers")
+
 	// Manifests are the kinds that the catalog is made of.
 	Manifests = []*Kind{App, CatalogPolicy, Peer, ClowdApp, ClowdAppRef, ClowdEnvironment, NebariApp, Service}
 	others    = []*Kind{
@@ -83,6 +87,9 @@ func (k *Kind) with(label string) *Kind {
 
 // String is also the name of the kind's CRD.
 func (k *Kind) String() string { return strings.TrimSuffix(k.plural+"."+k.Group, ".") }
+
+// Resource is the kind's name in a URL.
+func (k *Kind) Resource() schema.GroupVersionResource { return k.GroupVersion().WithResource(k.plural) }
 
 // Ours reports whether k is in the group depbroker.dev.
 func (k *Kind) Ours() bool { return k.Group == v1.Group }
@@ -126,7 +133,7 @@ func (k *Kind) selector() labels.Selector {
 func mapper() meta.RESTMapper {
 	m := meta.NewDefaultRESTMapper(nil)
 	for _, k := range slices.Concat(Manifests, others) {
-		m.AddSpecific(k.GroupVersionKind, k.GroupVersion().WithResource(k.plural), k.GroupVersion().WithResource(strings.ToLower(k.Kind)), k.scope)
+		m.AddSpecific(k.GroupVersionKind, k.Resource(), k.GroupVersion().WithResource(strings.ToLower(k.Kind)), k.scope)
 	}
 	return m
 }

@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/depbroker/depbroker/internal/api/v1"
 )
 
 // PodsUsing lists the cached pods that use a Secret or are partial, but for those that have ended.
@@ -60,7 +62,7 @@ type reference struct {
 	optional *bool
 }
 
-// SecretUses lists the Secrets that a pod's containers take, by name.
+// SecretUses lists the Secrets that a pod's containers take, by name, and its ConfigMaps as IsConfigMap has them.
 func SecretUses(pod *corev1.PodSpec) map[string]Use {
 	uses := map[string]Use{}
 	add := func(to reference, how Use) {
@@ -90,11 +92,15 @@ func SecretUses(pod *corev1.PodSpec) map[string]Use {
 		for _, from := range c.EnvFrom {
 			if from.SecretRef != nil {
 				add(reference{from.SecretRef.Name, from.SecretRef.Optional}, Use{Fixed: true})
+			} else if from.ConfigMapRef != nil {
+				add(reference{v1.ConfigMapPrefix + from.ConfigMapRef.Name, from.ConfigMapRef.Optional}, Use{Fixed: true})
 			}
 		}
 		for _, variable := range c.Env {
 			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
 				add(reference{from.SecretKeyRef.Name, from.SecretKeyRef.Optional}, Use{Fixed: true})
+			} else if from != nil && from.ConfigMapKeyRef != nil {
+				add(reference{v1.ConfigMapPrefix + from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional}, Use{Fixed: true})
 			}
 		}
 	}
@@ -107,11 +113,15 @@ func SecretUses(pod *corev1.PodSpec) map[string]Use {
 func secretsIn(v corev1.Volume) (all []reference) {
 	if v.Secret != nil {
 		all = append(all, reference{v.Secret.SecretName, v.Secret.Optional})
+	} else if v.ConfigMap != nil {
+		all = append(all, reference{v1.ConfigMapPrefix + v.ConfigMap.Name, v.ConfigMap.Optional})
 	}
 	if v.Projected != nil {
 		for _, source := range v.Projected.Sources {
 			if source.Secret != nil {
 				all = append(all, reference{source.Secret.Name, source.Secret.Optional})
+			} else if source.ConfigMap != nil && source.ConfigMap.Name != "kube-root-ca.crt" { // which every pod has
+				all = append(all, reference{v1.ConfigMapPrefix + source.ConfigMap.Name, source.ConfigMap.Optional})
 			}
 		}
 	}

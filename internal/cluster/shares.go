@@ -128,7 +128,7 @@ func (c *Cluster) admitWatch(k *Kind, from watch.Interface) watch.Interface {
 	go func() {
 		defer close(events)
 		for event := range from.ResultChan() {
-			if event.Type != watch.Bookmark && event.Type != watch.Error {
+			if event.Object = k.view(event.Object); event.Type != watch.Bookmark && event.Type != watch.Error {
 				c.admit(k, event.Type, event.Object.(client.Object))
 			}
 			select {

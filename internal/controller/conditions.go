@@ -53,6 +53,15 @@ func Merge(present, wanted []metav1.Condition) (merged []metav1.Condition, chang
 	return merged, changed
 }
 
+// Observed is what to write as an object's status.observedGeneration. Helm upgrades no CRD, and
+// one that lacks the field would refuse the whole status. One that has it gives it a default.
+func Observed(object *cluster.Object, generation int64) int64 {
+	if object.Status.ObservedGeneration == 0 {
+		return 0
+	}
+	return generation
+}
+
 // KeepConditions makes wanted an object's conditions of some types, which are all that
 // a field manager owns. It writes nothing if the object has them already.
 func (e *Env) KeepConditions(ctx context.Context, object *cluster.Object, manager string, wanted []metav1.Condition, types ...string) error {

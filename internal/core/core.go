@@ -44,6 +44,8 @@ type Config struct {
 	WaitTimeout time.Duration
 	// KeyFile is another place for the key that passwords derive from.
 	KeyFile string
+	// KeySecret, if set, has the key, of which KeyFile is then a copy.
+	KeySecret KeySecret
 	// ReplaceKey is the fingerprint of the store's key, if another may take its
 	// place. Open refuses any key but the store's otherwise.
 	ReplaceKey string

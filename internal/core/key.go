@@ -13,6 +13,13 @@ import (
 // unknownKey stands for the key of a store that is restored, or of an older format.
 const unknownKey = "key-unknown"
 
+// A KeySecret is where the pods of one broker share its key. Both methods write the key's file.
+type KeySecret interface {
+	KeySecret() (name string)
+	FetchKey(context.Context) error // if there is one
+	MakeKey(context.Context) error  // unless another replica is first
+}
+
 // openKey reads the store's key, or makes the first. With any other key the
 // broker would look healthy, and refuse every password.
 func (b *Broker) openKey(ctx context.Context, config Config) (auth.Key, error) {
@@ -25,18 +32,38 @@ func (b *Broker) openKey(ctx context.Context, config Config) (auth.Key, error) {
 	if err != nil {
 		return auth.Key{}, err
 	}
-	switch _, err := os.Stat(path); {
-	case !errors.Is(err, fs.ErrNotExist):
+	shared, place, wayBack := config.KeySecret, path, "pass that key's file as --key-file"
+	if shared != nil {
+		// A replica claims the store after it has made the Secret, so that is read second.
+		place = "the Secret " + shared.KeySecret()
+		wayBack = "put your copy of that key back, with kubectl create secret generic " + shared.KeySecret() + " --from-file=key=FILE"
+		if err := shared.FetchKey(ctx); err != nil {
+			return auth.Key{}, err
+		}
+	}
+	wrongKey := func(found, stored string) error {
+		return fmt.Errorf("%s %s, but this store's passwords come from the key %s; %s, or, to change keys and end every password, "+
+			"pass --replace-key %[3]s (under the chart, the values key.existingSecret and key.replaces)", place, found, stored, wayBack)
+	}
+	_, err = os.Stat(path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case !missing:
 	case old != "" && old != config.ReplaceKey:
-		return auth.Key{}, wrongKey(path+" does not exist", old)
+		return auth.Key{}, wrongKey("does not exist", old)
 	case old == "" && count.Instances > 0 && config.KeyFile != "" && config.ReplaceKey != unknownKey:
-		return auth.Key{}, fmt.Errorf("%s does not exist, but this store has records; pass its key's file as --key-file, "+
-			"or, to make a new key and end every password, pass --replace-key %s", path, unknownKey)
+		return auth.Key{}, fmt.Errorf("%s does not exist, but this store has records; %s, "+
+			"or, to make a new key and end every password, pass --replace-key %s", place, wayBack, unknownKey)
+	case shared != nil:
+		if err := shared.MakeKey(ctx); err != nil {
+			return auth.Key{}, err
+		}
 	}
 	key, created, err := auth.EnsureKey(path)
 	if err != nil {
 		return key, err
 	}
+	created = created || missing && shared != nil
 	replaces := ""
 	if old == config.ReplaceKey {
 		replaces = old
@@ -47,9 +74,9 @@ func (b *Broker) openKey(ctx context.Context, config Config) (auth.Key, error) {
 	}
 	if stored != key.Fingerprint() {
 		if created { // and another replica came first
-			return key, errors.Join(wrongKey(path+" does not exist", stored), os.Remove(path))
+			return key, errors.Join(wrongKey("does not exist", stored), os.Remove(path))
 		}
-		return key, wrongKey(path+" holds "+key.Fingerprint(), stored)
+		return key, wrongKey("holds "+key.Fingerprint(), stored)
 	}
 
 	switch log := b.Log.With("file", path, "fingerprint", stored); {
@@ -67,9 +94,4 @@ func (b *Broker) openKey(ctx context.Context, config Config) (auth.Key, error) {
 		log.InfoContext(ctx, "key loaded")
 	}
 	return key, nil
-}
-
-func wrongKey(found, stored string) error {
-	return fmt.Errorf("%s, but this store's passwords come from the key %s; pass that key's file as --key-file, "+
-		"or, to change keys and end every password, pass --replace-key %[2]s (under the chart, the values key.existingSecret and key.replaces)", found, stored)
 }

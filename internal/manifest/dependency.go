@@ -16,7 +16,7 @@ const dependencyKind = "Dependency"
 type Dependency struct {
 	*Object
 	Namespace string // as the manifest names it, or ""
-	// Spec has its app and the name of its Secret filled in.
+	// Spec has its app and the name of its Secret filled in. For a ConfigMap, that has v1.ConfigMapPrefix.
 	Spec v1.DependencySpec
 }
 
@@ -39,8 +39,12 @@ func readDependency(d *decoder, into *Set) {
 	} else {
 		d.requireLabel("spec.app", spec.App)
 	}
+	if spec.ConfigMapName != "" {
+		checkConfigMap(d, spec)
+		spec.SecretName = v1.ConfigMapPrefix + spec.ConfigMapName
+	}
 	spec.App, spec.SecretName = cmp.Or(spec.App, meta.Name), cmp.Or(spec.SecretName, meta.Name+"-binding")
-	if faults := validation.IsDNS1123Subdomain(spec.SecretName); len(faults) > 0 && !d.failed("metadata.name") {
+	if faults := validation.IsDNS1123Subdomain(spec.SecretName); len(faults) > 0 && spec.ConfigMapName == "" && !d.failed("metadata.name") {
 		d.failf("spec.secretName", "%.260q cannot name a Secret: %s", spec.SecretName, strings.Join(faults, "; "))
 	}
 	switch faults := validation.IsDNS1123Subdomain(spec.MergeSecret); {
@@ -59,4 +63,17 @@ func readDependency(d *decoder, into *Set) {
 		d.failf("spec.keys", "name the apps that are needed, so dependencies and optionalDependencies would have no effect; remove those lists")
 	}
 	into.Dependencies = append(into.Dependencies, &Dependency{Object: d.Object, Namespace: meta.Namespace, Spec: spec})
+}
+
+func checkConfigMap(d *decoder, spec v1.DependencySpec) {
+	switch faults := validation.IsDNS1123Subdomain(spec.ConfigMapName); {
+	case len(faults) > 0:
+		d.failf("spec.configMapName", "%.260q cannot name a ConfigMap: %s", spec.ConfigMapName, strings.Join(faults, "; "))
+	case spec.SecretName != "":
+		d.failf("spec.configMapName", "takes the place of spec.secretName; remove one of the two")
+	case spec.MergeSecret != "":
+		d.failf("spec.configMapName", "can't go with spec.mergeSecret, whose passwords would be copied into a ConfigMap")
+	case spec.Format == "servicebinding":
+		d.failf("spec.configMapName", "can't go with the format servicebinding, which is a kind of Secret")
+	}
 }

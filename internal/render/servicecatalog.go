@@ -26,7 +26,8 @@ type Registration struct {
 	Broker             Ref    // a ServiceBroker, or with no namespace a ClusterServiceBroker
 	SecretNamespace    string // of a ClusterServiceBroker's Secret
 	URL                string
-	CAFile             string // optional
+	CA                 []byte // optional
+	CAFile             string // or else has it
 	Username, Password string
 }
 
@@ -40,7 +41,7 @@ func ServiceCatalog(r Registration) ([]any, error) {
 		login = Ref{Name: r.Broker.Name + "-cluster-auth", Namespace: r.SecretNamespace}
 		b.Kind, b.Spec.AuthInfo.Basic.SecretRef = "ClusterServiceBroker", login
 	}
-	b.Spec.URL = r.URL
+	b.Spec.URL, b.Spec.CABundle = r.URL, r.CA
 	// Left to itself, service-catalog reads the catalog once a day.
 	b.Spec.RelistBehavior, b.Spec.RelistDuration = "Duration", "5m"
 	if r.CAFile != "" {

@@ -42,7 +42,8 @@ import (
 // Cluster says what the broker does on Kubernetes.
 type Cluster struct {
 	*cluster.Cluster
-	Replicated     bool // so one replica must be elected to write
+	Name           string // of the broker's Service, if it has accounts for operators
+	Replicated     bool   // so one replica must be elected to write
 	RefreshSecrets bool
 	ApplyRoutes    bool
 	Parent         render.Parent // of the routes, with the gate's URL if there is one
@@ -51,10 +52,11 @@ type Cluster struct {
 
 	ApplyNetworkPolicies bool
 
-	Release           string
-	Dependencies      bool
-	UpdatePods        bool
-	RestartsPerMinute int
+	Release                                 string
+	Dependencies                            bool
+	DependencySecrets, DependencyConfigMaps bool // what Dependencies may write
+	UpdatePods                              bool
+	RestartsPerMinute                       int
 
 	CAKey string // in the CAConfigMap, if there is one
 
@@ -91,7 +93,9 @@ func (c *Cluster) controllers(b *core.Broker, seen query.Cluster, tenants *names
 		all = append(all, policies)
 	}
 	if c.Dependencies {
-		options := dependencies.Options{CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies, Board: board}
+		options := dependencies.Options{
+			NoSecrets: !c.DependencySecrets, ConfigMaps: c.DependencyConfigMaps, CountPods: c.UpdatePods, NetworkPolicies: c.ApplyNetworkPolicies, Board: board,
+		}
 		all = append(all, dependencies.Controller(options), dependencies.Sweeper())
 	}
 	if c.UpdatePods {
@@ -121,6 +125,10 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	if err != nil {
 		return nil, err
 	}
+	if c.Name != "" {
+		reviewer.AdmitOperators(c.Namespace, c.Name)
+	}
+	c.ViewConfigMaps, c.SkipSecrets = c.DependencyConfigMaps, !c.DependencySecrets && (!c.RefreshSecrets || !c.UpdatePods)
 	site.ReviewToken, site.Webhook, asker.Secret = reviewer.Review, admission.New(c.Dependencies), c.readSecret
 	site.Cluster.TracksPods, site.Cluster.Network.Service = c.UpdatePods, c.Service // the cluster counts for more than any manifest
 	if c.UpdatePods {

@@ -18,6 +18,7 @@ import (
 	"github.com/depbroker/depbroker/internal/auth/certs"
 	"github.com/depbroker/depbroker/internal/controller/namespaces"
 	"github.com/depbroker/depbroker/internal/core"
+	"github.com/depbroker/depbroker/internal/install"
 	"github.com/depbroker/depbroker/internal/isolation"
 	"github.com/depbroker/depbroker/internal/peers/importer"
 	"github.com/depbroker/depbroker/internal/query"
@@ -45,6 +46,11 @@ type Config struct {
 	CAFile                  string
 	CAOptional              bool // a CAFile that can't be used is reported, and doesn't stop the start
 	TLSCertFile, TLSKeyFile string
+	TLSCAFile               string // the CA behind that certificate
+	Install                 *install.Install
+	// PeersListen is an address that serves /peers/ alone, with PeersPlain without TLS.
+	PeersListen string
+	PeersPlain  bool
 	// CheckTargets has the broker call the remote half of each move, before it moves a consumer there.
 	CheckTargets bool
 	// Network shapes NetworkPolicies. Run gives it the Services.
@@ -60,6 +66,14 @@ type job func(context.Context) error
 // Run serves until ctx ends, then finishes the requests under way and closes
 // the store.
 func Run(ctx context.Context, config Config) (err error) {
+	if config.Install.Keeps(install.TLS) {
+		if err := config.Install.FetchTLS(ctx); err != nil {
+			return err
+		}
+	}
+	if config.Install.Keeps(install.Key) {
+		config.Broker.KeySecret = config.Install
+	}
 	// The files are checked and the port is taken first, so that a mistake leaves no data folder behind.
 	ca := &fileValue[certs.Bundle]{paths: []string{config.CAFile}, parse: config.readCA}
 	certificate := &fileValue[tls.Certificate]{paths: []string{config.TLSCertFile, config.TLSKeyFile}, parse: config.readKeyPair}
@@ -72,6 +86,13 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer listener.Close()
+	var door net.Listener
+	if config.PeersListen != "" {
+		if door, err = net.Listen("tcp", config.PeersListen); err != nil {
+			return fmt.Errorf("--peers-listen: %w", err)
+		}
+		defer door.Close()
+	}
 
 	b, err := core.Open(ctx, config.Broker)
 	if err != nil {
@@ -100,10 +121,17 @@ func Run(ctx context.Context, config Config) (err error) {
 			certificate.follow(ctx, l, func(in *inputs) *reread[tls.Certificate] { return &in.certificate })
 		}),
 		func(ctx context.Context) error { return l.run(ctx, retry) },
-		func(ctx context.Context) error {
-			return serve(ctx, listener, &http.Server{Handler: site, ReadTimeout: readTimeout, WriteTimeout: writeTimeout}, b.Log)
-		},
+		serveSite(listener, site, b.Log),
 	)
+	if door != nil {
+		if door = withBudget(door, budgetBytes, b.Log); !config.PeersPlain {
+			door = config.withTLS(b, door)
+		}
+		jobs = append(jobs, serveSite(door, site.PeerDoor(), b.Log))
+	}
+	if config.Install != nil {
+		jobs = append(jobs, func(ctx context.Context) error { return config.Install.Run(ctx, b.Key) })
+	}
 	if config.CheckTargets {
 		jobs = append(jobs, always(l.checkTargets))
 	}
@@ -141,9 +169,9 @@ func (c Config) check(ctx context.Context, first inputs) error {
 }
 
 // assemble makes all that reads the broker's snapshots: the HTTP routes, the importer and the controllers.
-func (c Config) assemble(ctx context.Context, l *loop) (_ http.Handler, jobs []job, err error) {
+func (c Config) assemble(ctx context.Context, l *loop) (_ *web.Site, jobs []job, err error) {
 	b := l.broker
-	site := web.Options{Stopping: ctx.Done(), Cluster: query.Cluster{Network: c.Network}}
+	site := web.Options{Stopping: ctx.Done(), CAFile: c.TLSCAFile, Cluster: query.Cluster{Network: c.Network}}
 	site.Cluster.Network.Service = func(_ context.Context, ref isolation.Ref) (*isolation.Service, error) {
 		return b.Current.Load().Services.Find(ref), nil
 	}
@@ -162,14 +190,26 @@ func (c Config) announce(ctx context.Context, b *core.Broker, listener net.Liste
 	url := "http://" + localAddress(listener.Addr())
 	if c.TLSCertFile != "" {
 		url = "https://" + localAddress(listener.Addr())
-		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.Current.Load().Certificate, nil }
-		listener = tls.NewListener(listener, &tls.Config{GetCertificate: current})
 	}
 	if c.Ready != nil {
 		c.Ready(url)
 	}
 	b.Log.InfoContext(ctx, "listening", "url", url, "address", listener.Addr().String())
-	return listener
+	return c.withTLS(b, listener)
+}
+
+func (c Config) withTLS(b *core.Broker, listener net.Listener) net.Listener {
+	if c.TLSCertFile == "" {
+		return listener
+	}
+	current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return b.Current.Load().Certificate, nil }
+	return tls.NewListener(listener, &tls.Config{GetCertificate: current})
+}
+
+func serveSite(listener net.Listener, site http.Handler, log *slog.Logger) job {
+	return func(ctx context.Context) error {
+		return serve(ctx, listener, &http.Server{Handler: site, ReadTimeout: readTimeout, WriteTimeout: writeTimeout}, log)
+	}
 }
 
 func listen(address string) (net.Listener, error) {

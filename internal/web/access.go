@@ -1,12 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/depbroker/depbroker/internal/auth"
 	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/web/respond"
 )
@@ -27,7 +29,7 @@ func (s *Site) SignIn(r *Request) error {
 // authenticate finds out who is calling, and returns wrong for a password that won't do.
 // A name that fails is never logged: it may be a password in the wrong field.
 func (s *Site) authenticate(r *Request, wrong *respond.Failure) error {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	if scheme, token, _ := strings.Cut(cmp.Or(r.Header.Get(auth.ProxiedHeader), r.Header.Get("Authorization")), " "); strings.EqualFold(scheme, "Bearer") {
 		return s.authenticateToken(r, strings.TrimSpace(token))
 	}
 	user, password, given := r.BasicAuth()
@@ -55,6 +57,10 @@ func (s *Site) authenticateToken(r *Request, token string) error {
 	namespace, err := s.options.ReviewToken(r.Context(), token)
 	if err != nil {
 		return respond.Fail(http.StatusServiceUnavailable, "the token could not be checked; try again shortly").Because(err.Error())
+	}
+	if namespace == auth.Admin || namespace == auth.Viewer {
+		r.User, r.byAccount = namespace, true
+		return nil
 	}
 	if !names.IsLabel(namespace) {
 		return errToken

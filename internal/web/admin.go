@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/auth/certs"
 	"github.com/depbroker/depbroker/internal/web/admin"
 	"github.com/depbroker/depbroker/internal/web/console"
 	"github.com/depbroker/depbroker/internal/web/respond"
@@ -52,7 +53,7 @@ func forBrowsers(handle Handler) Handler {
 	}
 }
 
-// requestKey lets revoke, which the admin API calls, add to the audit line.
+// requestKey lets revoke and issue, which the admin API calls, add to the audit line.
 type requestKey struct{}
 
 var alreadySent = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
@@ -67,4 +68,23 @@ func (s *Site) revoke(ctx context.Context, user string) (cutoff time.Time, err e
 		r.Change, r.revoked = "revoked", user
 	}
 	return cutoff, nil
+}
+
+// issue gives a password only to an operator who has a token. If one password could get
+// others, revoking it would not be enough.
+func (s *Site) issue(ctx context.Context, user string) (admin.Login, error) {
+	r, _ := ctx.Value(requestKey{}).(*Request)
+	if r == nil || !r.byAccount {
+		return admin.Login{}, respond.Fail(http.StatusForbidden, "a password can't get another; run depbroker credentials with --service, or where the key is")
+	}
+	login := admin.Login{Username: user, Password: s.broker.Password(user)}
+	if s.options.CAFile != "" {
+		ca, err := certs.ReadFile(s.options.CAFile)
+		if err != nil {
+			return admin.Login{}, respond.Fail(http.StatusServiceUnavailable, "the broker's CA can't be read: %v", err)
+		}
+		login.CA = string(ca.PEM)
+	}
+	r.Change, r.issued = "issued", user
+	return login, nil
 }

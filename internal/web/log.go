@@ -23,7 +23,7 @@ func (s *Site) logRequest(r *Request, operation string, status int, failed *resp
 		result = "refused"
 	}
 	l := append(make(lifecycle.Line, 0, 18), slog.String("operation", operation), slog.Int("status", status)).
-		With("result", result).With("user", r.User).With("revoked", r.revoked).
+		With("result", result).With("user", r.User).With("revoked", r.revoked).With("issued", r.issued).
 		With("originating_identity", originatingIdentity(r.Header.Get(OriginatingIdentityHeader))).
 		About(r.Ref, r.Instance).
 		With("request_identity", lifecycle.Clip(r.Header.Get(requestIdentityHeader), lifecycle.MaxIDBytes)).With("client", r.RemoteAddr)

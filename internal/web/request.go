@@ -24,6 +24,8 @@ type Request struct {
 	Change   string           // what it did to the store, if anything
 	Gone     *lifecycle.Error // why a binding has only the credentials last delivered
 
+	byAccount   bool             // an operator has signed in with a token
+	issued      string           // the user whose password it was given
 	revoked     string           // the user whose passwords it ended
 	sentFailure *respond.Failure // the refusal of a handler that answers for itself
 	counted     bool             // among the unfinished

@@ -28,6 +28,7 @@ type Options struct {
 	ReviewToken func(ctx context.Context, token string) (namespace string, err error)
 	Cluster     query.Cluster
 	Webhook     http.Handler
+	CAFile      string // has the CA behind the broker's own certificate
 	// Stopping ends a peer's wait for a change, so that it doesn't hold up the server's stop.
 	Stopping <-chan struct{}
 }
@@ -52,7 +53,7 @@ func New(b *core.Broker, options Options) *Site {
 
 	s.Handle(http.MethodGet, "/peers/{peer}/v1/exports", "peer_exports", s.exports)
 	s.Handle(http.MethodPut, "/peers/{peer}/v1/dependents", "peer_dependents", s.takeDependents)
-	s.mux.Handle("/admin/", s.route("admin", s.forAdmin(admin.New(s.platform, s.revoke), http.StatusForbidden)))
+	s.mux.Handle("/admin/", s.route("admin", s.forAdmin(admin.New(s.platform, s.revoke, s.issue), http.StatusForbidden)))
 	// After a 403, a browser would never ask for another password.
 	pages := s.route("console", forBrowsers(s.forAdmin(console.New(s.platform), http.StatusUnauthorized)))
 	s.mux.Handle("/console", pages)
@@ -96,6 +97,17 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		routed.RequestURI = "/*" // a ServeMux refuses the first itself, with no JSON
 	}
 	s.mux.ServeHTTP(w, &routed)
+}
+
+// PeerDoor serves the peers' routes, and no other.
+func (s *Site) PeerDoor() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(routingPath(r.URL), "/peers/") {
+			s.ServeHTTP(w, r)
+		} else {
+			http.NotFound(w, r)
+		}
+	})
 }
 
 // routingPath gives a path that a ServeMux doesn't redirect, since OSB clients don't

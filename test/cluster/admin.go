@@ -43,7 +43,7 @@ func (a *Admin) APIServerFlags() []string {
 	file := func(name string) string { return filepath.Join(a.Dir, name) }
 	return []string{
 		"--tls-cert-file=" + file("tls.crt"), "--tls-private-key-file=" + file("tls.key"),
-		"--token-auth-file=" + file("tokens.csv"), "--authorization-mode=RBAC",
+		"--token-auth-file=" + file("tokens.csv"), "--client-ca-file=" + file("ca.crt"), "--authorization-mode=RBAC",
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", // as OpenShift does
 		"--service-account-issuer=" + a.URL,
 		"--service-account-key-file=" + file("ca.crt"), "--service-account-signing-key-file=" + file("ca.key"),

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,10 +100,10 @@ func TestChartRefusesBadValues(t *testing.T) {
 		`maxBytes: 1GB`:                                 "maxBytes",
 		`backup: {keep: 0}`:                             "keep",
 		`key: {replaces: old}`:                          "replaces",
+		`dependencies: {enabled: true, secrets: false}`: "could write nothing",
+		`peerDoor: {enabled: true}`:                     "needs peerDoor.hostname",
 		`kubernetes: false`:                             "nothing to serve",
 		`{kubernetes: false, refreshSecrets: true}`:     "need kubernetes: true",
-		`{key: {existingSecret: k}, clusterServiceBroker: {enabled: true}}`: "can't read the key in Secret k",
-		`{tls: {existingSecret: c}, clusterServiceBroker: {enabled: true}}`: "can't read ca.crt in Secret c",
 	} {
 		if out := helmOffline(t, values, "template"); out.Status == 0 || !strings.Contains(out.Stderr, want) {
 			t.Errorf("%s: exit status %d and %q, want an error about %q", values, out.Status, out.Stderr, want)
@@ -111,17 +111,35 @@ func TestChartRefusesBadValues(t *testing.T) {
 	}
 }
 
-func TestChartRendersAlikeEachTimeWithExistingSecrets(t *testing.T) {
-	const values = `
-key: {existingSecret: key}
-tls: {existingSecret: tls}
-clusterServiceBroker: {enabled: true, existingSecret: login, caBundle: "-----BEGIN CERTIFICATE-----"}
-`
-	first := helmOffline(t, values, "template")
-	if first.Status != 0 || strings.Contains(first.Stdout, "kind: Secret") {
-		t.Fatalf("want no error and no Secret:\n%s%s", first.Stdout, first.Stderr)
+func TestChartRendersAlikeEachTime(t *testing.T) {
+	for _, values := range []string{"", everyChartFeature, "{key: {existingSecret: k}, tls: {existingSecret: c}, clusterServiceBroker: {enabled: true}}"} {
+		first := helmOffline(t, values, "template")
+		if first.Status != 0 || strings.Contains(first.Stdout, "\nkind: Secret") {
+			t.Fatalf("want no error and no Secret:\n%s%s", first.Stdout, first.Stderr)
+		}
+		if diff := cmp.Diff(first, helmOffline(t, values, "template")); diff != "" {
+			t.Error(diff)
+		}
 	}
-	if diff := cmp.Diff(first, helmOffline(t, values, "template")); diff != "" {
+}
+
+func TestChartGivesNoRightToItsWebhookWithoutAPolicy(t *testing.T) {
+	for version, want := range map[string]bool{"1.29.0": false, "1.30.0": true} {
+		if out := helmOffline(t, "", "template", "--kube-version", version); out.Status != 0 || strings.Contains(out.Stdout, "validatingwebhookconfigurations") != want {
+			t.Errorf("on %s:\n%s%s", version, out.Stdout, out.Stderr)
+		}
+	}
+}
+
+func TestChartTakesTheUsualValues(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("a", 64)
+	values := "{image: {digest: '" + digest + `'}, service: {type: NodePort, annotations: {a: b}}, extraEnv: [{name: A, value: b}],
+		extraVolumes: [{name: more, emptyDir: {}}], extraVolumeMounts: [{name: more, mountPath: /more}]}`
+	pod := renderedObject[appsv1.Deployment](t, values, "Deployment", cluster.Name).Spec.Template.Spec
+	service, c := renderedObject[corev1.Service](t, values, "Service", cluster.Name), pod.Containers[0]
+	_, pinned, _ := strings.Cut(c.Image, "@")
+	got := []string{pinned, string(service.Spec.Type), service.Annotations["a"], c.Env[len(c.Env)-1].Name, pod.Volumes[len(pod.Volumes)-1].Name, c.VolumeMounts[len(c.VolumeMounts)-1].MountPath}
+	if diff := cmp.Diff([]string{digest, "NodePort", "b", "A", "more", "/more"}, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -224,12 +242,12 @@ func TestChartOnACluster(t *testing.T) {
 	r := c.Install("platform", everyChartFeature)
 
 	checkPodIsRestricted(t, c, r, r.Pod().Spec)
-	checkCertificateNames(t, c.Secret("platform", "depbroker-tls"))
 	checkRegistration(t, c, r)
+	checkCertificateNames(t, c.Secret("platform", "depbroker-tls"))
 	checkInlineManifests(t, r)
 	checkSecretsAreKept(t, c, r)
 	checkKeyChange(t, c, r)
-	checkPasswordsOfExistingKeys(t, c, r)
+	checkLaterPassword(t, c, r)
 
 	r.Upgrade(threeReplicas)
 	checkPodIsRestricted(t, c, r, r.Pod().Spec)
@@ -284,15 +302,18 @@ func checkRegistration(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
 			}
 		}
 	}
-	c.Get(&registration, "clusterservicebroker", cluster.Name)
+	b := r.Serve()
+	defer b.Stop()
+	b.Await("the CA and the login", func() bool {
+		c.Get(&registration, "clusterservicebroker", cluster.Name)
+		return registration.Spec.CABundle != nil && c.TryKubectl("get", "secret", "depbroker-cluster-auth", "-n", r.Namespace).Status == 0
+	})
 	if got, want := registration.Spec.URL, "https://depbroker.platform.svc"; got != want {
 		t.Errorf("url is %s, want %s", got, want)
 	}
 	ref := registration.Spec.AuthInfo.Basic.SecretRef
 	login := c.Secret(ref.Namespace, ref.Name)
 
-	b := r.Serve()
-	defer b.Stop()
 	b.Trust(string(registration.Spec.CABundle))
 	client := b.Anonymous()
 	client.Login = harness.Login{Username: login["username"], Password: login["password"]}
@@ -303,11 +324,7 @@ func checkRegistration(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
 		b.Anonymous().Do(http.MethodGet, probe.HTTPGet.Path, nil).Want(http.StatusOK)
 	}
 
-	// The command that the notes give.
 	const command = "credentials -n team-a -o service-catalog"
-	if !strings.Contains(r.Output, "-- depbroker "+command+" |") {
-		t.Errorf("the notes lack %q:\n%s", command, r.Output)
-	}
 	if out := b.Run(strings.Fields(command)...).Stdout; !strings.Contains(out, "url: "+b.URL+"/namespaces/team-a\n") || !strings.Contains(out, "caBundle:") {
 		t.Errorf("%s printed:\n%s", command, out)
 	}
@@ -361,23 +378,18 @@ func checkSecretsAreKept(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
 	}
 }
 
-func checkPasswordsOfExistingKeys(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
-	issued := time.Date(2026, 3, 4, 5, 6, 7, 0, time.FixedZone("", 3600))
-	for i, digits := range []string{
-		fmt.Sprintf("%X", sha256.Sum256(nil)),
-		// XOR with the two pads gives the bytes that mean something in a URL or in text.
-		"1919" + "361309153c163b" + "7373" + "5c79637f567c51" + strings.Repeat("c9", 14),
-	} {
-		name := fmt.Sprint("key-", i)
-		c.Write(name, "depbroker-key-v1:"+digits+"\n")
-		key, err := auth.ReadKey(filepath.Join(c.Dir, name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		c.Kubectl("create", "secret", "generic", name, "-n", r.Namespace, "--from-file=key="+name)
-		r.Upgrade(fmt.Sprintf("{key: {existingSecret: %s}, clusterServiceBroker: {enabled: true, passwordIssued: %s}}", name, issued.Format(time.RFC3339)))
-		if got, want := c.Secret(r.Namespace, "depbroker-cluster-auth")["password"], key.Password(auth.Cluster, issued); got != want {
-			t.Errorf("with the key %s, the password is %s, want %s", digits, got, want)
-		}
+// The key has just changed, so the password must too.
+func checkLaterPassword(t *testing.T, c *cluster.Cluster, r *cluster.Release) {
+	c.Write("key", c.Secret(r.Namespace, "new-key")["key"])
+	key, err := auth.ReadKey(filepath.Join(c.Dir, "key"))
+	if err != nil {
+		t.Fatal(err)
 	}
+	issued := time.Date(2026, 3, 4, 5, 6, 7, 0, time.FixedZone("", 3600))
+	r.Upgrade(fmt.Sprintf("{key: {existingSecret: new-key}, clusterServiceBroker: {enabled: true, passwordIssued: %s}}", issued.Format(time.RFC3339)))
+	b := r.Serve()
+	defer b.Stop()
+	b.Await("the new password", func() bool {
+		return c.Secret(r.Namespace, "depbroker-cluster-auth")["password"] == key.Password(auth.Cluster, issued)
+	})
 }

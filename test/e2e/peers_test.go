@@ -57,7 +57,7 @@ func TestAPeerInTheCluster(t *testing.T) {
 	w.release.Upgrade("{webhook: {enabled: false}, peerSecrets: [eu]}")
 	wantImported(`"True"`, "SomeRefused", "1 app", "chat.example.org is not among")
 	w.wantURI("shop", "billing/api", "https://billing.eu.example.com:443")
-	if out := w.TryKubectl("auth", "can-i", "get", "secret/depbroker-key", "-n", "platform", "--as=system:serviceaccount:platform:depbroker"); out.Status == 0 {
+	if out := w.TryKubectl("auth", "can-i", "get", "secret/other", "-n", "platform", "--as=system:serviceaccount:platform:depbroker"); out.Status == 0 {
 		t.Error("the broker may read another Secret")
 	}
 

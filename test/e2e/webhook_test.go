@@ -52,18 +52,22 @@ func TestWebhookRefusesAMistakeAndFailsOpen(t *testing.T) {
 }
 
 func TestChartRegistersTheWebhookWhereItCanBeTrusted(t *testing.T) {
-	for values, want := range map[string]string{
-		"{}":                         "caBundle",
-		"tls: {existingSecret: own}": "",
-		"tls: {enabled: false}":      "",
-		"webhook: {enabled: false}":  "",
-		"webhook: null":              "caBundle",
-		"{tls: {existingSecret: own}, webhook: {annotations: {cert-manager.io/inject-ca-from: a/b}}}": "inject-ca-from",
+	for _, c := range []struct {
+		values, version    string
+		registered, withCA bool
+	}{
+		{"{}", "1.30.0", true, false},
+		{"tls: {existingSecret: own}", "1.30.0", true, false},
+		{"webhook: null", "1.30.0", true, false},
+		{"tls: {enabled: false}", "1.30.0", false, false},
+		{"webhook: {enabled: false}", "1.30.0", false, false},
+		{"{}", "1.29.0", false, false},
+		{"webhook: {caBundle: pem}", "1.29.0", true, true},
+		{"webhook: {caBundle: pem, annotations: {cert-manager.io/inject-ca-from: a/b}}", "1.29.0", true, false},
 	} {
-		rendered := helmOffline(t, values, "template", cluster.Name)
-		_, webhook, _ := strings.Cut(rendered.Stdout, "kind: ValidatingWebhookConfiguration")
-		if rendered.Status != 0 || (webhook == "") != (want == "") || !strings.Contains(webhook, want) || want != "caBundle" && strings.Contains(webhook, "caBundle") {
-			t.Errorf("%s: want %q, got %s%s", values, want, webhook, rendered.Stderr)
+		got := renderedObject[admissionv1.ValidatingWebhookConfiguration](t, c.values, "ValidatingWebhookConfiguration", "depbroker.platform", "--kube-version", c.version)
+		if (got.Webhooks != nil) != c.registered || c.registered && (got.Webhooks[0].ClientConfig.CABundle != nil) != c.withCA {
+			t.Errorf("%+v: got %+v", c, got.Webhooks)
 		}
 	}
 }

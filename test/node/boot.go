@@ -27,7 +27,7 @@ func (n *Node) findPrograms() {
 }
 
 func searchPath() string {
-	return "PATH=" + os.Getenv("PATH") + ":" + filepath.Join(need.Root(), ".programs", "bin")
+	return "PATH=" + filepath.Join(need.Root(), "bin", "image") + ":" + os.Getenv("PATH") + ":" + filepath.Join(need.Root(), ".programs", "bin")
 }
 
 func (n *Node) boot(archive string, sync time.Duration) {

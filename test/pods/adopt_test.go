@@ -73,15 +73,17 @@ func TestAdoptAPlatform(t *testing.T) {
 	}
 	awaitCalls("cart:8000")
 
-	locally := func(script string) string {
-		return p.Shell(fmt.Sprintf("depbroker() { %q \"$@\"; }\n%s", imageBinary(), script))
-	}
-	mentions(t, "the table", locally(markdown.Example(t, adoptPage, "--default-namespace shop\n")), "Found 4 calls in 2 workloads. The broker can supply 4.")
-	mentions(t, "the cluster's table", locally("depbroker adopt --kubernetes --namespace shop"), "Found 4 calls in 2 workloads. The broker can supply 4.")
-	locally(markdown.Example(t, adoptPage, "--to adopted"))
+	mentions(t, "the table", p.Shell(markdown.Example(t, adoptPage, "--default-namespace shop\n")), "Found 4 calls in 2 workloads. The broker can supply 4.")
+	mentions(t, "the cluster's table", p.Shell("depbroker adopt --kubernetes --namespace shop"), "Found 4 calls in 2 workloads. The broker can supply 4.")
+	p.Shell(markdown.Example(t, adoptPage, "--to adopted"))
 	awaitCalls("cart.shop.svc:8000")
 	mentions(t, "the graph", p.shell("depbroker graph"), `"shop/frontend" -> "cart"`, `"shop/checkout" -> "cart"`, `"shop/checkout" -> "stock"`)
-	mentions(t, "a second run", locally("depbroker adopt --kubernetes --namespace shop"), "Found 0 calls")
+	mentions(t, "a second run", p.Shell("depbroker adopt --kubernetes --namespace shop"), "Found 0 calls")
+
+	p.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: old}, spec: {containers: [{name: app, image: "report:1.0", env: [{name: A, value: "stock.shop:80"}]}]}}`, "-n", "data")
+	p.Await("a warning of the hard-coded caller", func() bool {
+		return strings.Contains(p.shell("depbroker render network-policy stock 2>&1"), "pods in data have the address of stock written in")
+	})
 
 	p.Kubectl("label", "-n", "data", "service/cart", "depbroker.dev/app=cart")
 	p.run(adoptPage, "kubectl label")

@@ -56,10 +56,10 @@ func (p platform) run(page, words string) {
 	p.shell(markdown.Example(p.t, page, words))
 }
 
-// shell runs depbroker in the broker's pod, which has the URL, the key and the CA.
+// shell runs depbroker in the broker's pod, which has the URL, the key and the CA, unless it is given --service.
 func (p platform) shell(script string) string {
 	p.t.Helper()
-	return p.Shell(`depbroker() { kubectl -n platform exec deploy/depbroker -- depbroker "$@"; }` + "\n" + script)
+	return p.Shell(`depbroker() { if [[ "$*" == *--service* ]]; then command depbroker "$@"; else kubectl -n platform exec deploy/depbroker -- depbroker "$@"; fi; }` + "\n" + script)
 }
 
 // apply applies the YAML block that holds some words, after replacing each old text by its new one.

@@ -52,8 +52,10 @@ func assertUpgraded(p platform) {
 func upgradeWithoutTheNewCRD(p platform, chart string) {
 	p.t.Log("upgraded without the new CRD, the broker keeps its bindings, serves, and says once what is off")
 	installRelease(p, chart)
+	before := p.ownSecrets("key", "tls")
 	p.Helm("upgrade", "depbroker", "charts/depbroker", "-n", "platform", "--reuse-values", "--set", "dependencies.enabled=true")
 	assertUpgraded(p)
+	p.wantSecrets(before)
 	if logs := p.Logs("platform", "deploy/depbroker"); strings.Count(logs, "Dependencies are off until their CRD is installed") != 1 {
 		p.t.Errorf("want one line on what is off:\n%s", logs)
 	}

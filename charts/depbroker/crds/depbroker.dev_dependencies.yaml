@@ -71,6 +71,10 @@ spec:
                   App is the one that is needed, or dependency-bundle for all of the
                   consumer's at once. The default is this object's name.
                 type: string
+              configMapName:
+                description: ConfigMapName is a ConfigMap to write in place of a Secret,
+                  with the same keys.
+                type: string
               consumer:
                 description: |-
                   Consumer names the app that has the dependency. It decides which side of a
@@ -132,6 +136,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
+            default:
+              observedGeneration: -1
             description: DependencyStatus is what the broker made of a Dependency.
             properties:
               app:
@@ -149,7 +155,7 @@ spec:
                     description: Hash is that of its keys and values.
                     type: string
                   name:
-                    description: Name is the Secret's.
+                    description: Name is the Secret's, or configmap/NAME.
                     type: string
                   revision:
                     description: Revision counts their versions, from 1.
@@ -224,6 +230,12 @@ spec:
                 description: MergeSecret is the one that the Secret's other fields
                   came from.
                 type: string
+              observedGeneration:
+                default: -1
+                description: ObservedGeneration is the generation that the broker
+                  has acted on, or -1 for none.
+                format: int64
+                type: integer
               plan:
                 description: Plan is the one that the Secret is for.
                 type: string

@@ -158,6 +158,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
+            default:
+              observedGeneration: -1
             description: Status is what the broker made of an object.
             properties:
               conditions:
@@ -221,6 +223,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              observedGeneration:
+                default: -1
+                description: ObservedGeneration is the generation that the broker
+                  has acted on, or -1 for none.
+                format: int64
+                type: integer
             type: object
         required:
         - spec

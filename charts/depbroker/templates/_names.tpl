@@ -21,7 +21,7 @@
 {{- end -}}
 
 {{- define "depbroker.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
 {{- end -}}
 
 {{- define "depbroker.keySecret" -}}
@@ -30,6 +30,10 @@
 
 {{- define "depbroker.tlsSecret" -}}
 {{ .Values.tls.existingSecret | default (print (include "depbroker.name" .) "-tls") }}
+{{- end -}}
+
+{{- define "depbroker.loginSecret" -}}
+{{ .Values.clusterServiceBroker.existingSecret | default (print (include "depbroker.name" .) "-cluster-auth") }}
 {{- end -}}
 
 {{- define "depbroker.selector" -}}

@@ -1,4 +1,4 @@
-{{- /* RBAC can't limit a write to one annotation, to Secrets with a certain owner, or to our own NetworkPolicies and ConfigMaps. This does. */ -}}
+{{- /* RBAC can't limit a write to one field, to Secrets with a certain owner, or to our own NetworkPolicies and ConfigMaps. This does. */ -}}
 
 {{- /* Takes (list NEW OLD KEY...). CEL for: two maps differ in no other keys than these. */ -}}
 {{- define "depbroker.sameBut" -}}
@@ -6,9 +6,13 @@
 {{ $new }}.all(k, k in {{ $keys }} || k in {{ $old }} && {{ $new }}[k] == {{ $old }}[k]) && {{ $old }}.all(k, k in {{ $keys }} || k in {{ $new }})
 {{- end -}}
 
+{{- $managed := include "depbroker.managed" . | splitList "," | compact }}
+{{- $configMaps := or (include "depbroker.gate" .) (include "depbroker.dependencyConfigMaps" .) }}
+{{- $own := list }}
+{{- range without $managed "webhook" "cluster-service-broker" }}{{ $own = append $own (print (include "depbroker.name" $) "-" .) }}{{ end }}
 {{- /* updatePods needs one of the first two. */ -}}
-{{- $wideRights := or (include "depbroker.dependencies" .) .Values.refreshSecrets .Values.applyNetworkPolicies (include "depbroker.gate" .) }}
-{{- if and $wideRights (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}
+{{- $wideRights := or (include "depbroker.dependencies" .) .Values.refreshSecrets .Values.applyNetworkPolicies (include "depbroker.gate" .) $managed }}
+{{- if and $wideRights (include "depbroker.hasPolicies" .) }}
 {{- $name := include "depbroker.clusterName" . | quote }}
 {{- $hash := "depbroker.dev/credentials-hash" }}
 apiVersion: admissionregistration.k8s.io/v1
@@ -25,7 +29,11 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
       - {apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets], operations: [UPDATE]}
       - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies], operations: [CREATE, UPDATE, DELETE]}
-      {{- if include "depbroker.gate" . }}
+      - {apiGroups: [admissionregistration.k8s.io], apiVersions: [v1], resources: [validatingwebhookconfigurations], operations: [UPDATE]}
+      {{- if has "cluster-service-broker" $managed }}
+      - {apiGroups: [servicecatalog.k8s.io], apiVersions: [v1beta1], resources: [clusterservicebrokers], operations: [UPDATE]}
+      {{- end }}
+      {{- if $configMaps }}
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE, DELETE]}
       {{- end }}
   matchConditions:
@@ -35,6 +43,12 @@ spec:
   # map, so that fields which Kubernetes adds later are compared too.
   variables:
     - {name: kind, expression: request.kind.kind}
+    - name: ownSecret
+      expression: >-
+        variables.kind == "Secret" && request.namespace == {{ quote .Release.Namespace }} && {{ toJson $own }}.exists(name, name == request.name) &&
+        (request.operation == "CREATE" || request.operation == "UPDATE" && request.name != "{{ include "depbroker.name" . }}-key") &&
+        dyn(object).type in ["Opaque", "kubernetes.io/tls"]
+    - {name: teamSecret, expression: variables.kind == "Secret" && !variables.ownSecret}
     - {name: workload, expression: request.kind.group == "apps"}
     - {name: versions, expression: "[dyn(object), dyn(oldObject)].filter(s, s != null)"}
     {{- range $age, $object := dict "new" "dyn(object)" "old" "dyn(oldObject)" }}
@@ -51,20 +65,35 @@ spec:
         request.operation == "UPDATE" && size(variables.oldMetadata.?ownerReferences.orValue([])) == 0 &&
         "depbroker.dev/managed" in variables.oldMetadata.?labels.orValue({}) && "{{ $hash }}" in variables.oldAnnotations &&
         variables.newMetadata.?ownerReferences.orValue([]).all(owner, owner.kind == "Dependency") &&
-        dyn(object).?data.orValue({}) == dyn(oldObject).?data.orValue({})
+        dyn(object).?data.orValue({}) == dyn(oldObject).?data.orValue({}) && dyn(object).?binaryData.orValue({}) == dyn(oldObject).?binaryData.orValue({})
     {{- else }}
     - {name: takesBack, expression: "false"}
     {{- end }}
-  validations:
-    - message: depbroker may write only Secrets of the types Opaque and servicebinding.io/*
+    - name: owned
       expression: >-
-        variables.kind != "Secret" || variables.versions.all(s, s.type == "Opaque" || s.type.startsWith("servicebinding.io/"))
-    - message: depbroker may write only Secrets that a Dependency or a ServiceBinding owns, and owned before
-      expression: >-
-        variables.kind != "Secret" || (variables.takesBack ? [dyn(object)] : variables.versions).all(s, s.metadata.?ownerReferences.orValue([]).exists(owner,
+        (variables.takesBack ? [dyn(object)] : variables.versions).all(s, s.metadata.?ownerReferences.orValue([]).exists(owner,
           owner.?controller.orValue(false) && (
             owner.kind == "Dependency" && owner.apiVersion.startsWith("depbroker.dev/") ||
-            owner.kind == "ServiceBinding" && owner.apiVersion.startsWith("servicecatalog.k8s.io/"))))
+            owner.kind == "ServiceBinding" && owner.apiVersion.startsWith("servicecatalog.k8s.io/") && variables.kind == "Secret")))
+  validations:
+    - message: depbroker may change only the CA of its webhook
+      expression: >-
+        variables.kind != "ValidatingWebhookConfiguration" ||
+        {{ include "depbroker.sameBut" (list "variables.newMetadata" "variables.oldMetadata" "managedFields" "generation") }} &&
+        size(dyn(object).webhooks) == 1 && size(dyn(oldObject).webhooks) == 1 &&
+        {{ include "depbroker.sameBut" (list "dyn(object).webhooks[0]" "dyn(oldObject).webhooks[0]" "clientConfig") }} &&
+        {{ include "depbroker.sameBut" (list "dyn(object).webhooks[0].clientConfig" "dyn(oldObject).webhooks[0].clientConfig" "caBundle") }}
+    - message: depbroker may change only the CA of its ClusterServiceBroker
+      expression: >-
+        variables.kind != "ClusterServiceBroker" ||
+        {{ include "depbroker.sameBut" (list "variables.newMetadata" "variables.oldMetadata" "managedFields" "generation") }} &&
+        {{ include "depbroker.sameBut" (list "variables.newSpec" "variables.oldSpec" "caBundle") }}
+    - message: depbroker may write only Secrets of the types Opaque and servicebinding.io/*
+      expression: >-
+        !variables.teamSecret || variables.versions.all(s, s.type == "Opaque" || s.type.startsWith("servicebinding.io/"))
+    - message: depbroker may write only Secrets that a Dependency or a ServiceBinding owns, and owned before
+      expression: >-
+        !variables.teamSecret || variables.owned
     - message: depbroker may write only NetworkPolicies that are named SERVICE-dependents, and have and had the label depbroker.dev/managed
       expression: >-
         variables.kind != "NetworkPolicy" ||
@@ -75,11 +104,19 @@ spec:
         variables.newSpec.policyTypes == ["Ingress"] && size(variables.newSpec.?podSelector.?matchLabels.orValue({})) > 0 &&
         variables.newSpec.?ingress.orValue([]).all(rule, size(rule.?from.orValue([])) > 0 && rule.from.all(peer,
           peer.?namespaceSelector.?matchExpressions.orValue([]).exists(e, e.key == "kubernetes.io/metadata.name" && e.operator == "In")))
-    {{- if include "depbroker.gate" . }}
-    - message: depbroker may write only ConfigMaps that are named depbroker-gate.APP, and must give them the label depbroker.dev/gate-rules
+    {{- if $configMaps }}
+    - message: >-
+        depbroker may write only ConfigMaps that are named depbroker-gate.APP, and must give them the label depbroker.dev/gate-rules,
+        or, outside the kube- namespaces, those that a Dependency owns
       expression: >-
-        variables.kind != "ConfigMap" || variables.versions.all(c, c.metadata.name.startsWith("depbroker-gate.")) &&
+        variables.kind != "ConfigMap"
+        {{- if include "depbroker.gate" . }} ||
+        request.namespace == {{ quote .Release.Namespace }} && variables.versions.all(c, c.metadata.name.startsWith("depbroker-gate.")) &&
         (object == null || "depbroker.dev/gate-rules" in variables.newMetadata.?labels.orValue({}))
+        {{- end }}
+        {{- if include "depbroker.dependencyConfigMaps" . }} ||
+        !request.namespace.startsWith("kube-") && variables.owned
+        {{- end }}
     {{- end }}
     # The API server itself changes managedFields and generation.
     - message: depbroker may change only the annotation {{ $hash }} of a pod

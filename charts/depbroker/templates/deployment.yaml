@@ -4,6 +4,8 @@
 {{- $database := .Values.database.existingSecret }}
 {{- $dependencies := include "depbroker.dependencies" . }}
 {{- $updatePods := include "depbroker.updatePods" . }}
+{{- $managed := include "depbroker.managed" . }}
+{{- $door := .Values.peerDoor | default dict }}
 {{- $caVolume := and .Values.clusterCA.configMap (not .Values.kubernetes) }}
 {{- if and (gt (int .Values.replicas) 1) (not $database) }}
   {{- fail "more than one replica needs a database, since only one process may open a volume's store; set database.existingSecret to a Secret with a PostgreSQL URL" }}
@@ -18,6 +20,12 @@
   {{- else if not (or $inline .Values.extraArgs) }}
     {{- fail "nothing to serve; set apps, or kubernetes: true" }}
   {{- end }}
+{{- end }}
+{{- if and $dependencies (not (or (include "depbroker.dependencySecrets" .) (include "depbroker.dependencyConfigMaps" .))) }}
+  {{- fail "with dependencies.secrets: false, a Dependency could write nothing; set dependencies.configMaps: true" }}
+{{- end }}
+{{- if and $door.enabled (not $door.hostname) }}
+  {{- fail "peerDoor.enabled needs peerDoor.hostname, the name that peers call" }}
 {{- end }}
 {{- if and $updatePods (not (or $dependencies .Values.refreshSecrets)) }}
   {{- fail "updatePods needs dependencies.enabled or refreshSecrets" }}
@@ -48,7 +56,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ $name | quote }}
-      automountServiceAccountToken: {{ .Values.kubernetes }}
+      automountServiceAccountToken: {{ or .Values.kubernetes (ne $managed "") }}
       enableServiceLinks: false # they would set DEPBROKER_* variables, which are read as flags
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
@@ -74,6 +82,20 @@ spec:
             - serve
             - --listen=:8005
             - --check-targets
+            - --name={{ $name }}
+            {{- with $managed }}
+            - --manage={{ . }}
+            {{- end }}
+            {{- with .Values.tls.existingSecret }}
+            - --tls-secret={{ . }}
+            {{- end }}
+            {{- if contains "cluster-auth" $managed }}
+            - --cluster-password-issued={{ .Values.clusterServiceBroker.passwordIssued }}
+            {{- end }}
+            {{- if $door.enabled }}
+            - --peers-listen=:8006
+            - {{ if ($door.gateway).name }}--peers-plain{{ else }}--tls-hosts={{ $door.hostname }}{{ end }}
+            {{- end }}
             {{- with .Values.maxInstances }}
             - --max-instances={{ int64 . }}
             {{- end }}
@@ -117,6 +139,10 @@ spec:
             {{- if $dependencies }}
             - --dependencies
             - {{ print "--release=" .Release.Name | quote }}
+            {{- if include "depbroker.dependencyConfigMaps" . }}
+            - --dependency-configmaps
+            - --dependency-secrets={{ include "depbroker.dependencySecrets" . | default "false" }}
+            {{- end }}
             {{- end }}
             {{- if $updatePods }}
             - --update-pods
@@ -175,9 +201,16 @@ spec:
             - name: DEPBROKER_CA_BUNDLE_FILE
               value: /etc/depbroker/tls/ca.crt
             {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: {{ $scheme }}
               containerPort: 8005
+            {{- if $door.enabled }}
+            - name: peers
+              containerPort: 8006
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: {{ $scheme }}, scheme: {{ upper $scheme }}}
             periodSeconds: 2
@@ -207,15 +240,18 @@ spec:
             {{- if not $database }}
             - {name: data, mountPath: /var/lib/depbroker}
             {{- end }}
-            - {name: key, mountPath: /etc/depbroker/key, readOnly: true}
+            - {name: key, mountPath: /etc/depbroker/key}
             {{- if .Values.tls.enabled }}
-            - {name: tls, mountPath: /etc/depbroker/tls, readOnly: true}
+            - {name: tls, mountPath: /etc/depbroker/tls}
             {{- end }}
             {{- if $caVolume }}
             - {name: cluster-ca, mountPath: /etc/depbroker/cluster-ca, readOnly: true}
             {{- end }}
             {{- if $inline }}
             - {name: manifests, mountPath: /etc/depbroker/manifests, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         {{- if not $database }}
@@ -227,14 +263,23 @@ spec:
           emptyDir: {}
           {{- end }}
         {{- end }}
+        {{- /* The broker copies a Secret that it keeps itself into memory. */}}
         - name: key
+          {{- with .Values.key.existingSecret }}
           secret:
-            secretName: {{ include "depbroker.keySecret" . | quote }}
+            secretName: {{ quote . }}
             items: [{key: key, path: key}]
+          {{- else }}
+          emptyDir: {medium: Memory}
+          {{- end }}
         {{- if .Values.tls.enabled }}
         - name: tls
+          {{- with .Values.tls.existingSecret }}
           secret:
-            secretName: {{ include "depbroker.tlsSecret" . | quote }}
+            secretName: {{ quote . }}
+          {{- else }}
+          emptyDir: {medium: Memory}
+          {{- end }}
         {{- end }}
         {{- if $caVolume }}
         - name: cluster-ca
@@ -247,4 +292,7 @@ spec:
         - name: manifests
           configMap:
             name: {{ print $name "-manifests" | quote }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -51,7 +51,7 @@ rules:
     resources: [dependencies/status]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [secrets]
+    resources: {{ list (include "depbroker.dependencySecrets" . | replace "true" "secrets") (include "depbroker.dependencyConfigMaps" . | replace "true" "configmaps") | compact | toJson }}
     verbs: [get, list, watch, create, update, delete]
   {{- end }}
   {{- if .Values.refreshSecrets }}

@@ -26,8 +26,9 @@ type App struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Spec   AppSpec `json:"spec"`
-	Status Status  `json:"status,omitzero"`
+	Spec AppSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status Status `json:"status,omitzero"`
 }
 
 // AppSpec says where an app listens, and to whom it may be offered.

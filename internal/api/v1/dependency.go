@@ -20,7 +20,8 @@ type Dependency struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Spec   DependencySpec   `json:"spec,omitzero"`
+	Spec DependencySpec `json:"spec,omitzero"`
+	// +kubebuilder:default={observedGeneration:-1}
 	Status DependencyStatus `json:"status,omitzero"`
 }
 
@@ -39,6 +40,8 @@ type DependencySpec struct {
 	Plan string `json:"plan,omitempty"`
 	// SecretName is the Secret to write. The default is <name>-binding.
 	SecretName string `json:"secretName,omitempty"`
+	// ConfigMapName is a ConfigMap to write in place of a Secret, with the same keys.
+	ConfigMapName string `json:"configMapName,omitempty"`
 	// MountPath is where pods mount the Secret. With it, the Secret carries the CA too.
 	MountPath string `json:"mountPath,omitempty"`
 	// Route is the pathPrefix of one of the app's routes, to be added to the URI.
@@ -65,6 +68,9 @@ type DependencySpec struct {
 
 // DependencyStatus is what the broker made of a Dependency.
 type DependencyStatus struct {
+	// ObservedGeneration is the generation that the broker has acted on, or -1 for none.
+	// +kubebuilder:default=-1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// App is the one that the Secret is for or, while there is none, the one asked for.
 	App string `json:"app,omitempty"`
 	// Plan is the one that the Secret is for.
@@ -91,7 +97,7 @@ type DependencyStatus struct {
 // SecretStatus names a Secret, and repeats its annotations, so that it can be put
 // back as it was.
 type SecretStatus struct {
-	// Name is the Secret's.
+	// Name is the Secret's, or configmap/NAME.
 	Name string `json:"name,omitempty"`
 	// Hash is that of its keys and values.
 	Hash string `json:"hash,omitempty"`
@@ -100,6 +106,9 @@ type SecretStatus struct {
 	// Revision counts their versions, from 1.
 	Revision int64 `json:"revision,omitempty"`
 }
+
+// ConfigMapPrefix is before the name of a ConfigMap, where that stands in the place of a Secret's.
+const ConfigMapPrefix = "configmap/"
 
 // ConditionPodsCurrent is true while no started pod has older values than the Secret.
 const ConditionPodsCurrent = "PodsCurrent"
@@ -114,5 +123,6 @@ const (
 	ReasonWaiting        = "Waiting"
 	ReasonWithdrawn      = "Withdrawn"
 	ReasonSecretNotOwned = "SecretNotOwned"
+	ReasonTurnedOff      = "TurnedOff"
 	ReasonInvalid        = "Invalid"
 )

@@ -23,8 +23,9 @@ type Peer struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	// +required
-	Spec   PeerSpec `json:"spec"`
-	Status Status   `json:"status,omitzero"`
+	Spec PeerSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status Status `json:"status,omitzero"`
 }
 
 // PeerSpec says which apps go each way, and how the other cluster's pods are recognised.

@@ -23,8 +23,9 @@ type CatalogPolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	// +required
-	Spec   CatalogPolicySpec `json:"spec"`
-	Status Status            `json:"status,omitzero"`
+	Spec CatalogPolicySpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status Status `json:"status,omitzero"`
 }
 
 // CatalogPolicySpec holds a policy's lists. An empty list is not the same as

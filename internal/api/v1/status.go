@@ -26,6 +26,9 @@ const ConditionIsolated = "Isolated"
 
 // Status is what the broker made of an object.
 type Status struct {
+	// ObservedGeneration is the generation that the broker has acted on, or -1 for none.
+	// +kubebuilder:default=-1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Conditions has Ready, whose message gives the object's errors, if any.
 	// +listType=map
 	// +listMapKey=type

@@ -44,7 +44,7 @@ type keyList struct {
 // ruleOut reports whether token is certainly not one that the cluster issued for us.
 func (k *clusterKeys) ruleOut(ctx context.Context, token string) (bool, error) {
 	parsed, claims := parse(token)
-	if parsed == nil || len(claims.Audience) > 0 && !claims.Audience.Contains(audience) {
+	if parsed == nil || len(claims.Audience) > 0 && !claims.Audience.Contains(Audience) {
 		return true, nil
 	}
 	for arrived := time.Now(); ; {

@@ -21,11 +21,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/depbroker/depbroker/internal/auth"
 )
 
-// audience keeps a token that was meant for another service from working here,
+// Audience keeps a token that was meant for another service from working here,
 // and ours from working there.
-const audience = "depbroker"
+const Audience = "depbroker"
 
 // MaxBytes is the length of the longest token that is read.
 const MaxBytes = 16 << 10
@@ -49,6 +51,7 @@ type Reviewer struct {
 	good, bad *cache.LRUExpireCache
 	shared    singleflight.Group
 	turns     *semaphore.Weighted
+	operators map[string]string // users, by their ServiceAccount's user name
 }
 
 // NewReviewer contacts nothing.
@@ -71,6 +74,17 @@ func NewReviewer(config *rest.Config, log *slog.Logger) (*Reviewer, error) {
 		api: client.TokenReviews(), keys: keys, turns: semaphore.NewWeighted(maxInFlight),
 		good: cache.NewLRUExpireCache(maxAnswers), bad: cache.NewLRUExpireCache(maxAnswers),
 	}, nil
+}
+
+// AccountOf names the ServiceAccount that stands for the admin or the viewer of the broker behind a Service.
+func AccountOf(service, user string) string { return service + "-" + strings.TrimPrefix(user, "_") }
+
+// AdmitOperators has Review give auth.Admin and auth.Viewer for those two accounts. Call it before the first.
+func (r *Reviewer) AdmitOperators(namespace, service string) {
+	r.operators = map[string]string{}
+	for _, user := range []string{auth.Admin, auth.Viewer} {
+		r.operators[accountPrefix+namespace+":"+AccountOf(service, user)] = user
+	}
 }
 
 // Review returns the namespace of the token's ServiceAccount, "" for any other
@@ -134,17 +148,21 @@ func (r *Reviewer) ask(ctx context.Context, token string) (string, error) {
 	defer r.turns.Release(1)
 
 	review, err := r.api.Create(ctx, &authenticationv1.TokenReview{
-		Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}},
+		Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{Audience}},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return "", err
 	}
-	return namespaceOf(review.Status), nil
+	namespace := namespaceOf(review.Status)
+	if namespace == "" {
+		return "", nil
+	}
+	return cmp.Or(r.operators[review.Status.User.Username], namespace), nil
 }
 
 func namespaceOf(status authenticationv1.TokenReviewStatus) string {
 	// An authenticator that knows nothing of audiences accepts any, and lists none.
-	if !status.Authenticated || !slices.Contains(status.Audiences, audience) {
+	if !status.Authenticated || !slices.Contains(status.Audiences, Audience) {
 		return ""
 	}
 	account, isAccount := strings.CutPrefix(status.User.Username, accountPrefix)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/peers"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/admin"
 )
 
 // An Admin calls a broker's admin API.
@@ -118,6 +119,13 @@ func (a *Admin) Revoke(ctx context.Context, user string) (r query.Revocation, er
 	body, _ := json.Marshal(map[string]string{"user": user}) // strings always encode
 	err = a.call(ctx, http.MethodPost, "/revocations", body, &r, func() bool { return r.User == user })
 	return r, err
+}
+
+// Issue returns a new password of a user.
+func (a *Admin) Issue(ctx context.Context, user string) (login admin.Login, err error) {
+	body, _ := json.Marshal(map[string]string{"user": user}) // strings always encode
+	err = a.call(ctx, http.MethodPost, "/passwords", body, &login, func() bool { return login.Username == user })
+	return login, err
 }
 
 // Collect reads a list to its end. An empty one is not nil, so its JSON is [].

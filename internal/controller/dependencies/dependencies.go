@@ -30,8 +30,10 @@ const (
 	recheck = 5 * time.Minute
 )
 
-// Options say which other controllers run.
+// Options say what the broker may write, and which other controllers run.
 type Options struct {
+	// NoSecrets and ConfigMaps say which of the two a Dependency may ask for.
+	NoSecrets, ConfigMaps bool
 	// CountPods has credentials count as delivered only once no running pod is behind.
 	CountPods bool
 	// NetworkPolicies has a Secret wait for its rule.
@@ -167,6 +169,10 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		return b.leave(ctx, s, d, name, keeper)
 	}
 	b.left.Forget(client.ObjectKeyFromObject(d.object))
+	if why := b.forbids(d, name); why != "" {
+		d.refuse(v1.ReasonTurnedOff, why)
+		return nil
+	}
 	if notOwned {
 		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
 		d.retryLater()
@@ -190,7 +196,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt = "", "", "", "", ""
 		return nil
 	}
-	whole, err := b.merge(ctx, d, result)
+	whole, err := b.merge(ctx, d, name, result)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/internal/cdappconfig"
+	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
 	"github.com/depbroker/depbroker/internal/lifecycle"
@@ -22,9 +23,12 @@ import (
 
 // merge returns a Result whose Delivery is what the Secret must hold, and which is
 // not for the store. It notes the Secret that it read in d.merged.
-func (b *binder) merge(ctx context.Context, d *dependency, result lifecycle.Result) (_ lifecycle.Result, err error) {
+func (b *binder) merge(ctx context.Context, d *dependency, name string, result lifecycle.Result) (_ lifecycle.Result, err error) {
 	if d.merged = d.MergeSecret; result.Gone != nil && result.Gone.Kind != lifecycle.MissingDependencies {
 		d.merged = d.before.MergeSecret // the Secret keeps its last values, so it keeps their base file too
+	}
+	if cluster.IsConfigMap(name) {
+		d.merged = "" // whoever may view the namespace can read it
 	}
 	if !b.inputs.watch(client.ObjectKeyFromObject(d.object), d.merged) {
 		return result, &lifecycle.Error{Kind: lifecycle.Invalid, Message: fmt.Sprintf("at most %d Dependencies of a namespace may have spec.mergeSecret", maxMerges)}
@@ -102,7 +106,7 @@ func (in *inputs) begin(ctx context.Context, env *controller.Env, add func(...cl
 	in.watches = map[string]map[string]input{}
 	in.start = func(dependency client.ObjectKey, secret string) context.CancelFunc {
 		ctx, stop := context.WithCancel(ctx)
-		go env.WatchSecret(ctx, client.ObjectKey{Namespace: dependency.Namespace, Name: secret}, func() { add(dependency) })
+		go env.WatchOne(ctx, cluster.Secret, client.ObjectKey{Namespace: dependency.Namespace, Name: secret}, func() { add(dependency) })
 		return stop
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,19 @@ import (
 )
 
 var errNotOwned = errors.New("the Secret is someone else's")
+
+// forbids says why the broker may not read or write the Secret of a name, if it may not.
+func (o Options) forbids(d *dependency, name string) string {
+	switch isMap := cluster.IsConfigMap(name); {
+	case !isMap && o.NoSecrets:
+		return "this broker writes no Secrets, since the chart's value dependencies.secrets is off; set spec.configMapName"
+	case isMap && !o.ConfigMaps:
+		return "this broker writes no ConfigMaps, since the chart's value dependencies.configMaps is off; remove spec.configMapName, or ask the platform team"
+	case isMap && strings.HasPrefix(d.Namespace, "kube-"):
+		return "the broker writes no ConfigMap in a namespace that starts with kube-, since those configure the cluster"
+	}
+	return ""
+}
 
 // findSecret returns a Secret that d owns or may take back, or nil if none has the name.
 // The cache has no values, and will do only if it agrees with d's status.
@@ -53,8 +67,8 @@ func (b *binder) readSecret(ctx context.Context, d *dependency, name string) (*c
 }
 
 func (b *binder) getSecret(ctx context.Context, d *dependency, name string) (*corev1.Secret, error) {
-	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return nil, nil // d.problems already reports the bad name
+	if len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, v1.ConfigMapPrefix))) > 0 || b.forbids(d, name) != "" {
+		return nil, nil // d's status reports either
 	}
 	secret := &corev1.Secret{}
 	if err := b.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: name}, secret); err != nil {
@@ -118,7 +132,7 @@ func hashOf(delivery store.Delivery) string {
 func WillChange(ctx context.Context, env *controller.Env, s *lifecycle.Rules, object *cluster.Object, hash string) bool {
 	d := read(object)
 	ready := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady)
-	if object.GetDeletionTimestamp() != nil || ready != nil && (ready.Reason == v1.ReasonInvalid || ready.Reason == v1.ReasonSecretNotOwned) {
+	if object.GetDeletionTimestamp() != nil || ready != nil && (slices.Contains([]string{v1.ReasonInvalid, v1.ReasonSecretNotOwned, v1.ReasonTurnedOff}, ready.Reason)) {
 		return false
 	}
 	d.keepPlan(store.State{})
@@ -136,6 +150,9 @@ func (b *binder) writeSecret(ctx context.Context, d *dependency, name string, pr
 	wanted, err := secretFor(render.Ref{Namespace: d.Namespace, Name: name}, result.Delivery)
 	if err != nil {
 		return err
+	}
+	if cluster.IsConfigMap(name) {
+		wanted.Type = corev1.SecretTypeOpaque // the last values may be in another format
 	}
 	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, controller.BrokerAnnotation, b.Identity())
 	stamp := stampFor(d, present, wanted)

@@ -84,7 +84,13 @@ func (d *dependency) keepPlan(records store.State) {
 	}
 }
 
+// forConfigMap rewords a message about a Secret.
+var forConfigMap = strings.NewReplacer("the Secret "+v1.ConfigMapPrefix, "the ConfigMap ", "the Secret", "the ConfigMap", "spec.secretName", "spec.configMapName")
+
 func (d *dependency) set(kind string, ok bool, reason, message string) {
+	if d.ConfigMapName != "" && d.problems == nil {
+		message = forConfigMap.Replace(message)
+	}
 	status := metav1.ConditionFalse
 	if ok {
 		status = metav1.ConditionTrue
@@ -162,7 +168,7 @@ func (b *binder) report(ctx context.Context, d *dependency) error {
 	if b.anotherAnswered(d) {
 		return nil
 	}
-	d.status.Broker = b.Identity()
+	d.status.Broker, d.status.ObservedGeneration = b.Identity(), controller.Observed(d.object, d.object.GetGeneration())
 	if d.status.Binding.Name == "" {
 		d.status.App = controller.Clip(d.App, 63)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,8 +65,12 @@ func (w *conditionWriter) write(ctx context.Context, object *cluster.Object, r r
 		return 0, err
 	}
 	conditions, changed := controller.Merge(present, slices.Concat(r.conditions, missing))
-	if changed {
-		if err := w.env.ApplyStatus(ctx, object, fieldManager, &v1.Status{Conditions: conditions}); err != nil {
+	status := &v1.Status{Conditions: conditions}
+	if ready := meta.FindStatusCondition(conditions, v1.ConditionReady); ready != nil {
+		status.ObservedGeneration = controller.Observed(object, ready.ObservedGeneration)
+	}
+	if changed || status.ObservedGeneration > 0 && object.Status.ObservedGeneration < 0 {
+		if err := w.env.ApplyStatus(ctx, object, fieldManager, status); err != nil {
 			w.forget(client.ObjectKeyFromObject(object)) // the write may have landed all the same
 			return 0, err
 		}

@@ -30,12 +30,22 @@ const maxBodyBytes = 4 << 10
 
 type api struct {
 	platform func() query.Platform
-	revoke   func(ctx context.Context, user string) (cutoff time.Time, err error)
+	revoke   forUser[time.Time]
+	issue    forUser[Login]
+}
+
+type forUser[T any] func(ctx context.Context, user string) (T, error)
+
+// A Login is a new password, and the CA behind the broker's certificate if it has one.
+type Login struct {
+	Username string `json:"username"`
+	Password string `json:"password"`
+	CA       string `json:"ca_certificate,omitempty"`
 }
 
 // New returns the API's handler. It expects paths that are still percent-encoded.
-func New(platform func() query.Platform, revoke func(ctx context.Context, user string) (cutoff time.Time, err error)) http.Handler {
-	return newRouter(api{platform, revoke}.routes())
+func New(platform func() query.Platform, revoke forUser[time.Time], issue forUser[Login]) http.Handler {
+	return newRouter(api{platform, revoke, issue}.routes())
 }
 
 // IsRead reports whether a request, to the API or the console, is one that the
@@ -61,6 +71,7 @@ func (a api) routes() routes {
 		"/stale":                 {http.MethodGet: list(a, query.Platform.Outdated)},
 		"/status":                {http.MethodGet: operation(a.status)},
 		"/revocations":           {http.MethodGet: list(a, query.Platform.Revocations), http.MethodPost: operation(a.addRevocation)},
+		"/passwords":             {http.MethodPost: operation(a.addPassword)},
 		"/backup":                {http.MethodGet: http.HandlerFunc(a.backup)},
 		"/openapi.yaml":          {http.MethodGet: http.HandlerFunc(serveOpenAPI)},
 	}
@@ -145,18 +156,34 @@ func (a api) status(r *http.Request) (any, error) {
 }
 
 func (a api) addRevocation(r *http.Request) (any, error) {
+	user, err := readUser(r)
+	if err != nil {
+		return nil, err
+	}
+	cutoff, err := a.revoke(r.Context(), user)
+	return query.Revocation{User: user, Cutoff: cutoff}, err
+}
+
+func (a api) addPassword(r *http.Request) (any, error) {
+	user, err := readUser(r)
+	if err != nil {
+		return nil, err
+	}
+	return a.issue(r.Context(), user)
+}
+
+func readUser(r *http.Request) (string, error) {
 	var body struct {
 		User string `json:"user"`
 	}
 	if err := readJSON(r, &body); err != nil {
-		return nil, err
+		return "", err
 	}
 	_, isPeer := auth.PeerOf(body.User)
 	if !isPeer && body.User != auth.Admin && body.User != auth.Viewer && body.User != auth.Cluster && !names.IsLabel(body.User) {
-		return nil, respond.Fail(http.StatusBadRequest, "user must be %s, %s, %s, %s or a namespace's name; %s", auth.Admin, auth.Viewer, auth.Cluster, auth.Peer("NAME"), names.LabelRule)
+		return "", respond.Fail(http.StatusBadRequest, "user must be %s, %s, %s, %s or a namespace's name; %s", auth.Admin, auth.Viewer, auth.Cluster, auth.Peer("NAME"), names.LabelRule)
 	}
-	cutoff, err := a.revoke(r.Context(), body.User)
-	return query.Revocation{User: body.User, Cutoff: cutoff}, err
+	return body.User, nil
 }
 
 // readJSON insists on the content type, which another site's form cannot send.

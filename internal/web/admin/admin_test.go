@@ -73,7 +73,7 @@ func TestPeersAreAsDescribed(t *testing.T) {
 	must(book.SaveReport(t.Context(), "eu", []peers.Dependent{{App: "rbac", Namespace: "shop", Holds: "none"}}))
 	handler := New(func() query.Platform {
 		return query.Platform{Snapshot: &lifecycle.Snapshot{Catalog: apps, Peers: set}, Store: records, PeerNotes: book}
-	}, nil)
+	}, nil, nil)
 
 	for path, want := range map[string]string{
 		"/peers": `"age_seconds":`, "/peers/offers": `"vault":"{}"`, "/peers/dependents": `"peer":"eu"`, "/graph": `"peer":"eu"`,
@@ -105,7 +105,7 @@ func TestStoreThatIsAwayGives503(t *testing.T) {
 		},
 		func(ctx context.Context, user string) (time.Time, error) {
 			return time.Now(), records.Revoke(ctx, user, time.Now())
-		},
+		}, nil,
 	)
 	for _, route := range []string{"GET /apps/a/dependents", "GET /instances", "GET /graph", "GET /stale", "GET /status", "GET /backup", "GET /revocations", "POST /revocations"} {
 		method, path, _ := strings.Cut(route, " ")

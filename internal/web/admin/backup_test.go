@@ -41,7 +41,7 @@ func (e exporter) Export(_ context.Context, use func(store.Dump) error) error {
 }
 
 func (e exporter) handler() http.Handler {
-	return New(func() query.Platform { return query.Platform{Store: e} }, nil)
+	return New(func() query.Platform { return query.Platform{Store: e} }, nil, nil)
 }
 
 func TestBackupThatFailsMidwayBreaksTheConnection(t *testing.T) {

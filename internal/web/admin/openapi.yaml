@@ -217,6 +217,28 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Revocation'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /passwords:
+    post:
+      operationId: issuePassword
+      summary: Issue a password, to an admin who has signed in with a token
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RevocationRequest'}}}
+      responses:
+        '200':
+          description: The answer
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [username, password]
+                properties:
+                  username: {type: string}
+                  password: {type: string}
+                  ca_certificate: {type: string, description: "The CA behind the broker's certificate"}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /backup:
     get:
       operationId: getBackup

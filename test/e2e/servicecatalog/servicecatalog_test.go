@@ -189,8 +189,10 @@ func (p *platform) deletingEverythingEmptiesTheStore() {
 }
 
 func (p *platform) chartRegistersTheBroker() {
-	p.Kubectl("delete", "secret/depbroker-cluster-auth", "-n", "platform") // the chart makes its own
+	p.Kubectl("delete", "secret/depbroker-cluster-auth", "-n", "platform") // the broker makes its own
 	p.release.Upgrade(values + "clusterServiceBroker: {enabled: true}")
+	p.broker.Stop()
+	p.broker = p.release.Serve()
 	// The Service's name means nothing without pods.
 	p.Kubectl("patch", "clusterservicebroker", cluster.Name, "--type=merge", "-p", fmt.Sprintf(`{"spec": {"url": %q}}`, p.broker.URL))
 	p.awaitReady("clusterservicebroker", cluster.Name)

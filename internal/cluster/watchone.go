@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -12,18 +11,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// WatchSecret calls changed whenever one Secret may have changed, until ctx ends. It
-// asks only for that Secret's metadata, and keeps none of it: an annotation may
-// repeat the values.
-func (c *Cluster) WatchSecret(ctx context.Context, key client.ObjectKey, changed func()) {
+// WatchOne calls changed whenever one object may have changed, until ctx ends. It
+// asks only for the metadata, and keeps none of it: a Secret's annotation may repeat its values.
+func (c *Cluster) WatchOne(ctx context.Context, k *Kind, key client.ObjectKey, changed func()) {
 	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
 		api, err := metadata.NewForConfig(c.Config) // clients of one Config share their connections
 		if err != nil {
 			return
 		}
-		w, err := persist(ctx, c, Secret.Kind, func() (watch.Interface, error) {
-			return api.Resource(corev1.SchemeGroupVersion.WithResource(Secret.plural)).Namespace(key.Namespace).Watch(ctx, options)
+		w, err := persist(ctx, c, k.Kind, func() (watch.Interface, error) {
+			return api.Resource(k.Resource()).Namespace(key.Namespace).Watch(ctx, options)
 		})
 		if err != nil {
 			return
