@@ -45,6 +45,11 @@ func ReadKey(path string) (Key, error) {
 	if err != nil {
 		return Key{}, fmt.Errorf("reading the key: %w", err)
 	}
+	return ParseKey(path, data)
+}
+
+// ParseKey reads what a key file holds. Its errors start with path.
+func ParseKey(path string, data []byte) (Key, error) {
 	text, current := strings.CutPrefix(strings.TrimSpace(string(data)), keyPrefix)
 	if !current && strings.HasPrefix(text, keyFamily) {
 		return Key{}, fmt.Errorf("%s: the key has a newer format; run a newer depbroker", path)

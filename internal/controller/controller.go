@@ -123,7 +123,11 @@ func (e *Env) watch(ctx context.Context, c Controller, add func(...client.Object
 	if c.Listen != nil {
 		c.Listen(ctx, e, add)
 	}
-	addAll := func() { add(c.All(ctx, e)...) }
+	addAll := func() {
+		if e.Snapshot() != nil { // the first one adds them
+			add(c.All(ctx, e)...)
+		}
+	}
 	for _, w := range c.watches() {
 		e.Subscribe(ctx, w.Kind, func(change cluster.Change) {
 			if change.Object() == nil {

@@ -16,8 +16,8 @@ const unknownKey = "key-unknown"
 // A KeySecret is where the pods of one broker share its key. Both methods write the key's file.
 type KeySecret interface {
 	KeySecret() (name string)
-	FetchKey(context.Context) error // if there is one
-	MakeKey(context.Context) error  // unless another replica is first
+	FetchKey(_ context.Context, check func(auth.Key) error) error // if there is one, and it passes
+	MakeKey(context.Context) error                                // unless another replica is first
 }
 
 // openKey reads the store's key, or makes the first. With any other key the
@@ -33,17 +33,22 @@ func (b *Broker) openKey(ctx context.Context, config Config) (auth.Key, error) {
 		return auth.Key{}, err
 	}
 	shared, place, wayBack := config.KeySecret, path, "pass that key's file as --key-file"
-	if shared != nil {
-		// A replica claims the store after it has made the Secret, so that is read second.
-		place = "the Secret " + shared.KeySecret()
-		wayBack = "put your copy of that key back, with kubectl create secret generic " + shared.KeySecret() + " --from-file=key=FILE"
-		if err := shared.FetchKey(ctx); err != nil {
-			return auth.Key{}, err
-		}
-	}
 	wrongKey := func(found, stored string) error {
 		return fmt.Errorf("%s %s, but this store's passwords come from the key %s; %s, or, to change keys and end every password, "+
 			"pass --replace-key %[3]s (under the chart, the values key.existingSecret and key.replaces)", place, found, stored, wayBack)
+	}
+	if shared != nil {
+		place = "the Secret " + shared.KeySecret()
+		wayBack = "delete any wrong one, and put your copy back with kubectl create secret generic " + shared.KeySecret() + " --from-file=key=FILE"
+		// A replica claims the store after it has made the Secret, so that is read second.
+		if err := shared.FetchKey(ctx, func(found auth.Key) error {
+			if old != "" && old != found.Fingerprint() && old != config.ReplaceKey {
+				return wrongKey("holds "+found.Fingerprint(), old)
+			}
+			return nil
+		}); err != nil {
+			return auth.Key{}, err
+		}
 	}
 	_, err = os.Stat(path)
 	missing := errors.Is(err, fs.ErrNotExist)

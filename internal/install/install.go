@@ -33,7 +33,10 @@ const (
 // Parts lists them.
 var Parts = []string{Key, TLS, ClusterAuth, Webhook, ClusterServiceBroker}
 
-const requestTimeout = 5 * time.Second
+const (
+	requestTimeout = 5 * time.Second
+	firstStart     = time.Minute // the most that it takes to make both Secrets
+)
 
 // Config says which parts to keep, and where.
 type Config struct {
@@ -119,6 +122,10 @@ func (in *Install) giveCA(ctx context.Context, to watched, field string) error {
 	secret, err := in.secrets.Get(ctx, in.TLSSecret, metav1.GetOptions{})
 	if err != nil {
 		return err
+	}
+	if len(secret.Data[caKey]) == 0 {
+		in.cluster.Log.WarnContext(ctx, "the certificate's Secret has no ca.crt, so callers must trust its CA already", "secret", in.TLSSecret, "kind", to.kind.Kind)
+		return nil
 	}
 	ca, err := certs.Parse(secret.Data[caKey])
 	if err != nil {

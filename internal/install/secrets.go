@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -83,10 +83,17 @@ func (in *Install) atStart(ctx context.Context, m mirror, sync func(context.Cont
 	err := sync(ctx)
 	if err != nil && len(m.read()) > 0 {
 		in.cluster.Log.WarnContext(ctx, "starting with the last copy of a Secret", "secret", m.name, "error", err.Error())
-	} else if err != nil {
-		return fmt.Errorf("the Secret %s: %w", m.name, err)
+		return nil
 	}
-	return nil
+	return err
+}
+
+// warnOfLoss is for a Secret that is about to be made. If its sibling is old, this is no first start.
+func (in *Install) warnOfLoss(ctx context.Context, name, sibling string) {
+	if other, err := in.secrets.Get(ctx, sibling, metav1.GetOptions{}); err == nil && time.Since(other.CreationTimestamp.Time) > firstStart {
+		in.cluster.Log.ErrorContext(ctx, "a Secret of the broker's is missing, and a new one is made, so earlier passwords or copies of the CA no longer work; "+
+			"to go back, replace it with your copy and restart the broker", "secret", name)
+	}
 }
 
 // KeySecret is the name of the key's Secret.
@@ -96,40 +103,42 @@ func (in *Install) keyMirror() mirror {
 	return mirror{in.KeySecret(), corev1.SecretTypeOpaque, map[string]string{Key: in.KeyFile}}
 }
 
-// FetchKey copies the key from its Secret to its file, if there is one.
-func (in *Install) FetchKey(ctx context.Context) error {
+// FetchKey copies the key from its Secret to its file, if there is one. A key that fails
+// the check is not copied, since the file may be the last copy of the right one.
+func (in *Install) FetchKey(ctx context.Context, check func(auth.Key) error) error {
 	return in.atStart(ctx, in.keyMirror(), func(ctx context.Context) error {
 		secret, err := in.find(ctx, in.keyMirror())
 		if secret == nil || err != nil {
 			return err
 		}
-		return in.takeKey(secret)
+		key, err := auth.ParseKey("the Secret "+secret.Name, secret.Data[Key])
+		if err == nil {
+			err = check(key)
+		}
+		if err != nil {
+			return err
+		}
+		return in.keyMirror().write(secret.Data)
 	})
 }
 
 // MakeKey gives a new key to the Secret, and then to the file, which so never has one that may be lost.
 func (in *Install) MakeKey(ctx context.Context) error {
 	return in.atStart(ctx, in.keyMirror(), func(ctx context.Context) error {
+		in.warnOfLoss(ctx, in.KeySecret(), in.TLSSecret)
 		secret, err := in.create(ctx, in.KeySecret(), corev1.SecretTypeOpaque, map[string][]byte{Key: auth.NewKeyText()})
 		if err != nil {
 			return err
 		}
-		return in.takeKey(secret)
+		return in.keyMirror().write(secret.Data)
 	})
-}
-
-func (in *Install) takeKey(secret *corev1.Secret) error {
-	if len(secret.Data[Key]) == 0 {
-		return fmt.Errorf("it has no entry named %s", Key)
-	}
-	return in.keyMirror().write(secret.Data)
 }
 
 // guardKey leaves the file as it is, since that may be the last copy of the key in use.
 func (in *Install) guardKey(ctx context.Context) error {
 	secret, err := in.find(ctx, in.keyMirror())
 	if secret != nil && err == nil && !bytes.Equal(secret.Data[Key], in.keyMirror().read()[Key]) {
-		in.cluster.Log.ErrorContext(ctx, "the Secret no longer has the key that is in use, and the next start will be refused; "+
+		in.cluster.Log.ErrorContext(ctx, "the Secret no longer has the key that is in use, and a new pod will not start; "+
 			"delete the Secret to have the key put back, or set key.replaces to change keys", "secret", secret.Name)
 	}
 	return err

@@ -63,6 +63,7 @@ func (in *Install) makeTLS(ctx context.Context) (_ *corev1.Secret, err error) {
 	if err := certify(data, append([]string{in.Name, service, service + ".svc", service + ".svc.cluster.local", "localhost", "127.0.0.1", "::1"}, in.Hosts...)); err != nil {
 		return nil, err
 	}
+	in.warnOfLoss(ctx, in.TLSSecret, in.KeySecret())
 	in.cluster.Log.InfoContext(ctx, "making a CA and a certificate, unless another replica is first", "secret", in.TLSSecret)
 	return in.create(ctx, in.TLSSecret, corev1.SecretTypeTLS, data)
 }

@@ -17,6 +17,8 @@ var errCredentials = respond.Fail(http.StatusUnauthorized, "wrong or missing cre
 
 var errToken = respond.Fail(http.StatusUnauthorized, "the token is not a valid one of a ServiceAccount, for the audience depbroker")
 
+const operatorTokenLifetime = time.Hour
+
 // SignIn finds out who calls one of OSB's routes, and counts the request among that user's unfinished ones.
 func (s *Site) SignIn(r *Request) error {
 	err := s.authenticate(r, errCredentials)
@@ -59,6 +61,9 @@ func (s *Site) authenticateToken(r *Request, token string) error {
 		return respond.Fail(http.StatusServiceUnavailable, "the token could not be checked; try again shortly").Because(err.Error())
 	}
 	if namespace == auth.Admin || namespace == auth.Viewer {
+		if issued, expires := timesOf(token); expires.Sub(issued) > operatorTokenLifetime {
+			return respond.Fail(http.StatusUnauthorized, "an operator's token may last %s at most, since it outlasts the Role that it was issued to", operatorTokenLifetime)
+		}
 		r.User, r.byAccount = namespace, true
 		return nil
 	}
@@ -74,13 +79,20 @@ func (s *Site) authenticateToken(r *Request, token string) error {
 	return err
 }
 
-// issuedBefore reads the time of issue of a token that has passed its review.
 func issuedBefore(token string, t time.Time) bool {
+	issued, _ := timesOf(token)
+	return issued.Unix() != 0 && issued.Unix() < t.Unix()
+}
+
+// timesOf reads a token that has passed its review. A time that it lacks is the Unix epoch.
+func timesOf(token string) (issued, expires time.Time) {
 	_, rest, _ := strings.Cut(token, ".")
 	payload, _, _ := strings.Cut(rest, ".")
 	var claims struct {
-		Issued int64 `json:"iat"`
+		Issued  int64 `json:"iat"`
+		Expires int64 `json:"exp"`
 	}
-	text, err := base64.RawURLEncoding.DecodeString(payload)
-	return err == nil && json.Unmarshal(text, &claims) == nil && claims.Issued != 0 && claims.Issued < t.Unix()
+	text, _ := base64.RawURLEncoding.DecodeString(payload)
+	_ = json.Unmarshal(text, &claims) // it then has neither
+	return time.Unix(claims.Issued, 0), time.Unix(claims.Expires, 0)
 }

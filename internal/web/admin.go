@@ -3,6 +3,8 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -80,7 +82,7 @@ func (s *Site) issue(ctx context.Context, user string) (admin.Login, error) {
 	login := admin.Login{Username: user, Password: s.broker.Password(user)}
 	if s.options.CAFile != "" {
 		ca, err := certs.ReadFile(s.options.CAFile)
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a public CA's certificate comes without it
 			return admin.Login{}, respond.Fail(http.StatusServiceUnavailable, "the broker's CA can't be read: %v", err)
 		}
 		login.CA = string(ca.PEM)

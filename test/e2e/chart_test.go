@@ -102,8 +102,10 @@ func TestChartRefusesBadValues(t *testing.T) {
 		`key: {replaces: old}`:                          "replaces",
 		`dependencies: {enabled: true, secrets: false}`: "could write nothing",
 		`peerDoor: {enabled: true}`:                     "needs peerDoor.hostname",
-		`kubernetes: false`:                             "nothing to serve",
-		`{kubernetes: false, refreshSecrets: true}`:     "need kubernetes: true",
+		`{peerDoor: {enabled: true, hostname: a}, tls: {enabled: false}}`:                         "needs tls.enabled",
+		`{dependencies: {enabled: true, secrets: false, configMaps: true}, refreshSecrets: true}`: "takes away",
+		`kubernetes: false`:                         "nothing to serve",
+		`{kubernetes: false, refreshSecrets: true}`: "need kubernetes: true",
 	} {
 		if out := helmOffline(t, values, "template"); out.Status == 0 || !strings.Contains(out.Stderr, want) {
 			t.Errorf("%s: exit status %d and %q, want an error about %q", values, out.Status, out.Stderr, want)

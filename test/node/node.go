@@ -17,6 +17,7 @@
 package node
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -159,6 +160,12 @@ func (n *Node) AwaitLog(namespace, object, text string) {
 
 // report shows why a test may have failed, while the node is still there to ask.
 func (n *Node) report() {
+	logs, _ := filepath.Glob(filepath.Join(n.Dir, "var/log/pods/*/depbroker/*.log")) // the pattern is valid
+	for _, name := range logs {
+		if text, _ := os.ReadFile(name); bytes.Contains(text, []byte("a controller panicked")) {
+			n.tb.Errorf("a controller panicked:\n%s", text)
+		}
+	}
 	if !n.tb.Failed() {
 		return
 	}

@@ -95,6 +95,12 @@ func (p platform) applyThrice(values string) {
 	}
 }
 
+// curl starts a command that calls one of the broker's Services, since a script lacks the cluster's DNS.
+func (p platform) curl(service string) string {
+	p.t.Helper()
+	return "curl -s --connect-to ::" + p.Kubectl("get", "-n", "platform", "service/"+service, "-o", "jsonpath={.spec.clusterIP}") + ": "
+}
+
 // awaitWebhookAndRegistration calls the broker with what service-catalog would read.
 func (p platform) awaitWebhookAndRegistration() {
 	p.t.Helper()
@@ -106,7 +112,7 @@ func (p platform) awaitWebhookAndRegistration() {
 		login := p.ownSecrets("cluster-auth")["cluster-auth"]
 		return strings.Contains(p.Shell(`get() { kubectl get clusterservicebroker depbroker -o jsonpath="{.spec.$1}"; }
 get caBundle | base64 -d >registered.crt
-curl -s --cacert registered.crt -u `+login["username"]+":"+login["password"]+` -H 'X-Broker-API-Version: 2.17' "$(get url)/v2/catalog" || true`), `"services"`)
+`+p.curl("depbroker")+`--cacert registered.crt -u `+login["username"]+":"+login["password"]+` -H 'X-Broker-API-Version: 2.17' "$(get url)/v2/catalog" || true`), `"services"`)
 	})
 }
 
@@ -139,6 +145,13 @@ func lostKeyIsNeverReplaced(p platform) {
 	p.Kubectl("delete", "-n", "platform", "secret/depbroker-key", "secret/depbroker-tls", "secret/depbroker-cluster-auth", "--wait=false")
 	p.wantSecrets(before)
 	p.AwaitLog("platform", "deploy/depbroker", "is put back")
+
+	p.t.Log("a wrong key in the Secret doesn't replace the pod's copy, even at a restart")
+	p.Kubectl("patch", "-n", "platform", "secret/depbroker-key", "-p", fmt.Sprintf(`{"stringData": {"key": "depbroker-key-v1:%064d"}}`, 0))
+	p.Kill("platform", p.Kubectl("get", "pods", "-n", "platform", "-o", "jsonpath={.items[0].metadata.name}"))
+	p.AwaitLog("platform", "deploy/depbroker", "starting with the last copy")
+	p.Kubectl("delete", "-n", "platform", "secret/depbroker-key", "--wait=false")
+	p.wantSecrets(before)
 
 	p.t.Log("one that starts without its key gives the way back")
 	p.stopBroker()
@@ -209,12 +222,15 @@ curl -s -b jar -o /dev/null -w 'backup %{http_code}' "$base/admin/v1/backup"; ki
 		mentions(p.t, command, asViewer("! "+command+" 2>&1"), "is forbidden")
 	}
 
+	mentions(p.t, "the answer to a token that would outlast the Role", asViewer(p.curl("depbroker")+
+		`-k --oauth2-bearer $(kubectl -n platform create token depbroker-viewer --audience depbroker --duration 2h) https://depbroker.platform.svc/admin/v1/status`), "at most")
+
 	p.t.Log("an admin does the rest")
 	p.Kubectl("create", "rolebinding", "admins", "-n", "platform", "--role=depbroker-admin", "--user=viewer")
 	mentions(p.t, "the admin's commands", asViewer(`until depbroker bind rbac -n shop; do sleep 0.2; done; depbroker unbind rbac -n shop
 depbroker revoke --namespace shop; depbroker backup copy; depbroker credentials -n team-a -o service-catalog; ! kubectl -n platform get secret depbroker-key 2>&1`),
 		providerHost+":8000", "copy holds", "url: https://depbroker.platform.svc/namespaces/team-a", "caBundle:", "is forbidden")
-	mentions(p.t, "a password's request for another", p.Shell(`curl -sk -u _admin:$(depbroker credentials --service platform/depbroker --admin -o password) `+
+	mentions(p.t, "a password's request for another", p.Shell(p.curl("depbroker")+`-k -u _admin:$(depbroker credentials --service platform/depbroker --admin -o password) `+
 		`-H 'Content-Type: application/json' -d '{"user": "shop"}' https://depbroker.platform.svc/admin/v1/passwords`), "a password can't get another")
 }
 
@@ -250,8 +266,9 @@ func peerImportsThroughTheDoor(p platform) {
 		"/peers/us-east', passwordFile: password, caFile: door.crt, apps: [web], hostnames: ['*.eu.example.com']}}}")
 	defer p.Daemon(imageBinary(), "serve", "--manifests=peer.yaml")()
 	p.Await("the import", func() bool { return strings.Contains(p.Shell("depbroker bind web || true"), "web.eu.example.com") })
+	curl := p.curl("depbroker-peers")
 	for _, path := range strings.Fields("/ /healthz /metrics /admission /console/ /admin/v1/status /v2/catalog /namespaces/shop/v2/catalog /peers/../metrics /peers/%2e%2e/metrics /peers/a") {
-		mentions(p.t, path, p.Shell("curl -s --path-as-is -o /dev/null -w '%{http_code}' --cacert door.crt https://"+door+path), "404")
+		mentions(p.t, path, p.Shell(curl+"--path-as-is -o /dev/null -w '%{http_code}' --cacert door.crt https://"+door+path), "404")
 	}
 }
 

@@ -24,6 +24,12 @@
 {{- if and $dependencies (not (or (include "depbroker.dependencySecrets" .) (include "depbroker.dependencyConfigMaps" .))) }}
   {{- fail "with dependencies.secrets: false, a Dependency could write nothing; set dependencies.configMaps: true" }}
 {{- end }}
+{{- if and $dependencies .Values.refreshSecrets (not (include "depbroker.dependencySecrets" .)) }}
+  {{- fail "refreshSecrets needs the right to every Secret, which dependencies.secrets: false takes away" }}
+{{- end }}
+{{- if and $door.enabled (not (or .Values.tls.enabled ($door.gateway).name)) }}
+  {{- fail "peerDoor needs tls.enabled or a Gateway, since peers send a password" }}
+{{- end }}
 {{- if and $door.enabled (not $door.hostname) }}
   {{- fail "peerDoor.enabled needs peerDoor.hostname, the name that peers call" }}
 {{- end }}

@@ -2,7 +2,7 @@
 {{- if .enabled }}
 {{- $name := print (include "depbroker.name" $ | trunc 57 | trimSuffix "-") "-peers" }}
 {{- $routed := (.gateway).name }}
-{{- $port := or $routed (not $.Values.tls.enabled) | empty | ternary 443 80 }}
+{{- $port := empty $routed | ternary 443 80 }}
 apiVersion: v1
 kind: Service
 metadata:

@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -80,10 +81,11 @@ func Open(ctx context.Context, config *rest.Config, service types.NamespacedName
 	if err != nil {
 		return nil, err
 	}
+	server.Path = path.Join("/", server.Path, proxied)
 	t.proxy.Rewrite = func(r *httputil.ProxyRequest) {
 		// The API server has put its own path before each link in a page.
 		r.Out.URL.Path = strings.TrimPrefix(r.In.URL.Path, proxied)
-		r.SetURL(server.JoinPath(proxied))
+		r.SetURL(server)
 		r.Out.Header.Del("Authorization")
 		r.Out.Header.Del("Cookie")
 	}
