@@ -38,6 +38,9 @@ const (
 // Allowed reports whether the caller may see and use the plan.
 func (d Decision) Allowed() bool { return d.rule >= shared }
 
+// NeedsGrant reports whether the plan is hidden because no policy grants it.
+func (d Decision) NeedsGrant() bool { return d.rule == notGranted }
+
 // Reason names the rule, with its policy, entry, file and line. It is for the
 // operator: a caller must not learn that a hidden plan exists.
 func (d Decision) Reason() string {

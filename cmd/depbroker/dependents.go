@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/depbroker/depbroker/internal/cli/client"
@@ -14,7 +16,8 @@ func dependentsCommand() *cobra.Command {
 		Short: "List who depends on an app",
 		Long: `Ask a running broker who depends on an app, what each of them was last given, and
 what would serve it today: the local app, the remote one, a private copy, or
-nothing. Consumers that a manifest declares and that have not bound are listed apart.
+nothing. Consumers that a manifest declares and that have not bound are listed apart,
+as are Dependencies that are refused, with the true reason.
 Those that a peer has reported have its name after their namespace, as shop@us-east.
 
 An app that has left the manifests still lists its dependents. A name that no
@@ -35,13 +38,17 @@ manifest mentions and nothing depends on is exit 1.`,
 		if err != nil {
 			return err
 		}
-		if len(unbound) > 0 {
+		refusals, err := broker.Refusals(ctx, app)
+		if err != nil {
+			return err
+		}
+		if len(unbound)+len(refusals) > 0 {
 			none = "nothing is bound to " + app
 		}
 		if _, err := showList(cmd, *format, broker.Dependents(ctx, app), report.Dependents, none); err != nil {
 			return err
 		}
-		return report.Unbound(aside(cmd, *format), unbound)
+		return errors.Join(report.Unbound(aside(cmd, *format), unbound), report.Refusals(aside(cmd, *format), refusals))
 	})
 	return cmd
 }

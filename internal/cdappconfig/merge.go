@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"unicode/utf8"
 
@@ -24,7 +25,7 @@ func Parse(text []byte) (Base, error) {
 	var value json.RawMessage
 	// A syntax error's own message quotes the text.
 	if syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &value)); broken {
-		return nil, fmt.Errorf("not valid JSON, at byte %d of %d", syntax.Offset, len(text))
+		return nil, syntaxError(text, syntax)
 	}
 	switch {
 	case !utf8.Valid(text):
@@ -124,4 +125,18 @@ func members(object []byte) (all []member) {
 		all = append(all, member{name, end - len(value), end})
 	}
 	return all
+}
+
+func syntaxError(text []byte, syntax *json.SyntaxError) error {
+	at := max(int(syntax.Offset)-1, 0)
+	before, cause := bytes.TrimSpace(text[:at]), "a character that can't stand there, such as after a missing comma or quote"
+	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)); {
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		cause = "it ends too early"
+	case bytes.HasSuffix(before, []byte(",")) && (text[at] == '}' || text[at] == ']'):
+		at, cause = bytes.LastIndexByte(text[:at], ','), "a comma before a closing bracket"
+	case text[at] == '/' || text[at] == '#':
+		cause = "a comment"
+	}
+	return fmt.Errorf("not valid JSON, on line %d: %s", 1+bytes.Count(text[:at], []byte("\n")), cause)
 }

@@ -43,12 +43,13 @@ func TestMergeKeepsEveryOtherByte(t *testing.T) {
 
 func TestErrorsQuoteNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                      "not valid JSON, at byte 0 of 0",
-		`{"password": hunter2}`: "not valid JSON, at byte 14 of 21",
-		`{} hunter2`:            "not valid JSON, at byte 4 of 10",
-		`"hunter2"`:             "not a JSON object",
-		` null`:                 "not a JSON object",
-		"{\"a\":\"\xff\"}":      "not UTF-8 text",
+		"":                          "not valid JSON, on line 1: it ends too early",
+		`{"password": hunter2}`:     "not valid JSON, on line 1: a character that can't stand there, such as after a missing comma or quote",
+		`{} // hunter2`:             "not valid JSON, on line 1: a comment",
+		"{\n\"a\": \"hunter2\",\n}": "not valid JSON, on line 2: a comma before a closing bracket",
+		`"hunter2"`:                 "not a JSON object",
+		` null`:                     "not a JSON object",
+		"{\"a\":\"\xff\"}":          "not UTF-8 text",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || err.Error() != want {
 			t.Errorf("%q: got %v, want %s", text, err, want)

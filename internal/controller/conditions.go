@@ -27,9 +27,14 @@ const RepeatEvents = 30 * time.Minute
 
 // Warn sends a warning Event about an object whose status is not ours to write.
 func (e *Env) Warn(object runtime.Object, reason, action, note string) {
+	e.Tell(object, corev1.EventTypeWarning, reason, action, note)
+}
+
+// Tell sends an Event of some type.
+func (e *Env) Tell(object runtime.Object, kind, reason, action, note string) {
 	// The recorder merges Events that differ only in their note.
 	related := &corev1.ObjectReference{FieldPath: fmt.Sprintf("%.8x", sha256.Sum256([]byte(note)))}
-	e.Events.Eventf(object, related, corev1.EventTypeWarning, reason, action, "%s", note)
+	e.Events.Eventf(object, related, kind, reason, action, "%s", Clip(note, MaxNote))
 }
 
 // Clip keeps at most so many bytes, and no part of a character.

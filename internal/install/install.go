@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -111,7 +112,10 @@ func (in *Install) Run(ctx context.Context, key auth.Key) error {
 			}
 		},
 		Reconcile: func(ctx context.Context, part client.ObjectKey) (time.Duration, error) {
-			return 0, parts[part.Name].mend(ctx)
+			if err := parts[part.Name].mend(ctx); !errors.Is(err, context.Canceled) {
+				return 0, err
+			}
+			return 0, nil
 		},
 	})
 }

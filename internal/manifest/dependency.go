@@ -38,6 +38,9 @@ func readDependency(d *decoder, into *Set) {
 		d.requireLabel("metadata.name", meta.Name)
 	} else {
 		d.requireLabel("spec.app", spec.App)
+		if faults := validation.IsDNS1123Subdomain(meta.Name); len(faults) > 0 && !d.failed("metadata.name") {
+			d.failf("metadata.name", "%.260q cannot name a Dependency: %s", meta.Name, strings.Join(faults, "; "))
+		}
 	}
 	if spec.ConfigMapName != "" {
 		checkConfigMap(d, spec)

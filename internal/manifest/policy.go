@@ -16,6 +16,7 @@ type Policy struct {
 	Spec filters.Policy
 	// LooksCutShort says that it has no list, or one with its key and no value.
 	LooksCutShort bool
+	BlankList     string // the field of such a list
 }
 
 // StandIn is the policy to apply in place of one that has errors. It covers the
@@ -56,7 +57,7 @@ func readPolicy(d *decoder, into *Set) {
 	p := &Policy{Object: d.Object, Spec: policy, LooksCutShort: noList}
 	for _, list := range []string{"spec.whitelist", "spec.blacklist", "spec.grant"} {
 		if d.isBlank(list) && !d.failed(list) {
-			p.LooksCutShort = true
+			p.LooksCutShort, p.BlankList = true, list
 			d.warnf(list, "is blank, as if the file were cut short; give its entries, or write [] for none")
 		}
 	}

@@ -2,11 +2,16 @@ package query
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/depbroker/depbroker/bindings"
+	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
+	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/store"
 )
 
@@ -41,6 +46,8 @@ func (p Platform) Uses(ctx context.Context, app string) (map[string]Use, error) 
 type Dependent struct {
 	Dependency
 	State State // Gone if any binding is, else Stale if any is, else empty
+	// Causes are the apps of a bundle that gave it that state.
+	Causes []string
 }
 
 // MarkedDependents is Dependents, with what Outdated says of each.
@@ -60,12 +67,30 @@ func (p Platform) MarkedDependents(ctx context.Context, app string, paging Pagin
 	return page, p.each(ctx, store.Position{}, func(r store.Record, view filters.View) bool {
 		d := byKey[r.Key]
 		for _, b := range r.Bindings {
-			if state := p.stateOf(view, r, b); state != "" && d.State != Gone {
-				d.State = state
+			if state := p.stateOf(view, r, b); state != "" && d.State != Gone && d.State != state {
+				d.State, d.Causes = state, p.causes(view, r.Value, b.Value)
 			}
 		}
 		return true
 	})
+}
+
+func (p Platform) causes(view filters.View, in *store.Instance, b *store.Binding) (apps []string) {
+	if in.App != catalog.BundleName {
+		return nil
+	}
+	today, _, err := p.Compare(view, in, b)
+	if refusal, isGone := errors.AsType[*lifecycle.Error](err); isGone {
+		return refusal.Missing
+	}
+	for _, change := range Changes(b.Delivered, today) {
+		if app, _, found := strings.Cut(change.Key, "/"); found {
+			apps = append(apps, app)
+		} else if template, found := b.Parameters.Keys[change.Key]; found {
+			apps = append(apps, bindings.Keys{change.Key: template}.Apps()...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(apps)))
 }
 
 func (w Who) key() store.Key {

@@ -1,7 +1,9 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,6 +63,15 @@ func Verdicts(view filters.View, o *catalog.Offering, plan string) (all Explanat
 		}
 	}
 	return all
+}
+
+// Explained lists the offering that Explain would judge for each name, by name.
+func Explained(view filters.View) []*catalog.Offering {
+	byName := map[string]*catalog.Offering{}
+	for _, o := range slices.Concat(view.Catalog().Offerings(), view.Catalog().Listed()) {
+		byName[o.Name] = cmp.Or(byName[o.Name], view.Offering(o.Name), o)
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *catalog.Offering) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // findOffering also finds another namespace's private app, so that Explain can say

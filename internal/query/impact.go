@@ -11,8 +11,8 @@ import (
 type Hit struct {
 	Node
 	Distance int      `json:"distance"`
-	Path     []string `json:"path"`     // a shortest one, as ids, from this node to that app
-	Optional bool     `json:"optional"` // the path has an optional dependency
+	Path     []string `json:"path"`     // as ids, from this node to that app: the shortest required one, or else the shortest
+	Optional bool     `json:"optional"` // every path has an optional dependency
 	// Declared says that every path has a dependency that is only in a manifest.
 	Declared bool `json:"declared"`
 }
@@ -64,29 +64,34 @@ func (p Platform) Impact(ctx context.Context, app string, paging Paging) (Page[H
 	return pageOf(hits, paging, func(h Hit) string { return fmt.Sprintf("%t %9d %s", h.Declared, h.Distance, h.ID) })
 }
 
-// reach walks the edges backwards, breadth first.
+// reach finds all that leads to some nodes. One that needs them gets a path of required edges, however long.
 func reach(starts []string, edges []Edge) []Hit {
-	into := map[string][]Edge{}
-	for _, e := range edges {
-		into[e.To] = append(into[e.To], e)
+	hits := walkBack(starts, slices.DeleteFunc(slices.Clone(edges), func(e Edge) bool { return e.Optional }))
+	required := map[string]bool{}
+	for _, h := range hits {
+		required[h.ID] = true
 	}
-	var hits []Hit
-	found := map[string]int{} // the index in hits
-	for i, id := range starts {
-		hits, found[id] = append(hits, Hit{Node: Node{ID: id}, Path: []string{id}}), i
+	for _, h := range walkBack(starts, edges) {
+		if h.Optional = !required[h.ID]; h.Optional {
+			hits = append(hits, h)
+		}
+	}
+	return hits
+}
+
+// walkBack goes breadth first.
+func walkBack(starts []string, edges []Edge) (hits []Hit) {
+	into, found := map[string][]string{}, map[string]bool{}
+	for _, e := range edges {
+		into[e.To] = append(into[e.To], e.From)
+	}
+	for _, id := range starts {
+		hits, found[id] = append(hits, Hit{Node: Node{ID: id}, Path: []string{id}}), true
 	}
 	for i := 0; i < len(hits); i++ {
-		to := hits[i]
-		for _, e := range into[to.ID] {
-			h := Hit{Node: Node{ID: e.From}, Distance: to.Distance + 1, Optional: to.Optional || e.Optional}
-			at, known := found[e.From]
-			if known && (hits[at].Distance < h.Distance || h.Optional || !hits[at].Optional) {
-				continue
-			}
-			if h.Path = slices.Concat([]string{e.From}, to.Path); known {
-				hits[at] = h // as short, and required
-			} else {
-				hits, found[e.From] = append(hits, h), len(hits)
+		for _, from := range into[hits[i].ID] {
+			if !found[from] {
+				hits, found[from] = append(hits, Hit{Node: Node{ID: from}, Distance: hits[i].Distance + 1, Path: slices.Concat([]string{from}, hits[i].Path)}), true
 			}
 		}
 	}

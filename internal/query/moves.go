@@ -143,6 +143,9 @@ func (p Platform) Move(ctx context.Context, app string, paging Paging) (detail M
 	if err != nil {
 		return detail, err
 	}
+	if o := p.Catalog.Offering("", app); len(moves) == 0 && o != nil && KindOf(o) == RemoteApp {
+		return detail, fmt.Errorf("%s is %w. It runs only in %s, so any move there is finished", app, ErrNotMoving, cmp.Or(o.Remote.Remote.Cluster, "another cluster"))
+	}
 	if len(moves) == 0 {
 		return detail, fmt.Errorf("%s is %w", app, ErrNotMoving)
 	}
@@ -179,9 +182,14 @@ func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]M
 	}
 	byApp := map[string][]Mover{}
 	for _, m := range movers {
-		p.count(moves[m.App], m)
+		if m.Step == Followed && (m.Who.Dependency == "" || !p.TracksPods) {
+			moves[m.App].OnTrust += m.Bindings
+		}
 		byApp[m.App] = append(byApp[m.App], m)
 		visit(m)
+	}
+	for _, m := range onePerConsumer(movers) {
+		moves[m.App].count(m)
 	}
 	var all []Move
 	audiences := sync.OnceValues(func() ([]audience, error) { return audiencesOf(p.Policies) })
@@ -191,19 +199,33 @@ func (p Platform) moves(ctx context.Context, app string, visit func(Mover)) ([]M
 	return all, nil
 }
 
-func (p Platform) count(move *Move, m Mover) {
-	move.Consumers[m.Step]++
-	if m.Step == Followed && (m.Who.Dependency == "" || !p.TracksPods) {
-		move.OnTrust += m.Bindings
+// onePerConsumer gives each consumer the step of its instance that most needs attention. A namespace's
+// unnamed ones are one, as in the graph.
+func onePerConsumer(movers []Mover) map[link]Mover {
+	worst := map[link]Mover{}
+	for _, m := range movers {
+		id := link{m.Namespace, m.Consumer, m.App}
+		other, seen := worst[id]
+		maybeRemote := m.maybeRemote || other.maybeRemote
+		if seen && slices.Index(Steps, other.Step) <= slices.Index(Steps, m.Step) {
+			m = other
+		}
+		m.maybeRemote = maybeRemote
+		worst[id] = m
 	}
-	if m.Step == Waiting {
-		move.Waiting[m.Waiting.Reason]++
+	return worst
+}
+
+func (m *Move) count(consumer Mover) {
+	m.Consumers[consumer.Step]++
+	if consumer.Step == Waiting {
+		m.Waiting[consumer.Waiting.Reason]++
 	}
-	if m.maybeRemote {
-		move.OnRemote++
+	if consumer.maybeRemote {
+		m.OnRemote++
 	}
-	if m.maybeRemote && move.NotStarted { // there was a remote app, though nothing declares one now
-		move.NotStarted, move.RemoteMissing = false, true
+	if consumer.maybeRemote && m.NotStarted { // there was a remote app, though nothing declares one now
+		m.NotStarted, m.RemoteMissing = false, true
 	}
 }
 

@@ -38,26 +38,35 @@ type ImportStatus struct {
 func (p Platform) PeerStatuses(_ context.Context, paging Paging) (Page[PeerStatus], error) {
 	var all []PeerStatus
 	for _, peer := range p.Peers {
-		report := p.PeerNotes.Report(peer)
-		s := PeerStatus{
-			Name: peer.Name, Origin: peer.Origin.String(), Unreadable: peer.Unreadable, Exported: append([]string{}, peer.ExportedApps()...),
-			Reported: report.At, Dependents: len(report.Items),
-		}
-		if tokens := peer.Spec.Tokens; tokens != nil {
-			s.Issuer = tokens.Issuer
-		}
-		if in := peer.Spec.Import; in != nil {
-			s.Import = &ImportStatus{
-				URL: in.URL, Apps: append([]string{}, slices.Sorted(maps.Keys(peer.Imported))...),
-				Refused: append(catalog.Problems{}, peer.Refused...), Contact: p.PeerNotes.Contact(peer.Name),
-			}
-			if at := s.Import.Answered; !at.IsZero() {
-				s.Import.AgeSeconds = new(max(0, int(time.Since(at).Seconds())))
-			}
-		}
-		all = append(all, s)
+		all = append(all, p.PeerStatus(peer))
 	}
 	return pageOf(all, paging, func(s PeerStatus) string { return s.Name })
+}
+
+// PeerStatus describes one Peer.
+func (p Platform) PeerStatus(peer *peers.Peer) PeerStatus {
+	report := p.PeerNotes.Report(peer)
+	consumers := map[[2]string]bool{}
+	for _, d := range report.Items {
+		consumers[[2]string{d.Namespace, d.Consumer}] = true
+	}
+	s := PeerStatus{
+		Name: peer.Name, Origin: peer.Origin.String(), Unreadable: peer.Unreadable, Exported: append([]string{}, peer.ExportedApps()...),
+		Reported: report.At, Dependents: len(consumers),
+	}
+	if tokens := peer.Spec.Tokens; tokens != nil {
+		s.Issuer = tokens.Issuer
+	}
+	if in := peer.Spec.Import; in != nil {
+		s.Import = &ImportStatus{
+			URL: in.URL, Apps: append([]string{}, slices.Sorted(maps.Keys(peer.Imported))...),
+			Refused: append(catalog.Problems{}, peer.Refused...), Contact: p.PeerNotes.Contact(peer.Name),
+		}
+		if at := s.Import.Answered; !at.IsZero() {
+			s.Import.AgeSeconds = new(max(0, int(time.Since(at).Seconds())))
+		}
+	}
+	return s
 }
 
 // An Offer is a peer's last good reply, before its Peer has judged it.

@@ -11,35 +11,68 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// A Search has parts of the names to look for, in any letter case. An empty one
-// matches all.
+// A Search has names to look for, in any letter case. One that is nobody's whole name matches
+// the names that have it as a part, and so an empty one matches all. App may be APP/PLAN.
 type Search struct {
-	App, Namespace string
+	App, Namespace, Consumer string
 }
 
-// SearchOutdated lists the gone bindings that match, and then the stale ones. A
-// bundle matches each app that it asks for or holds. The store is read once for
-// each state, so that no more than a page is in memory.
-func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (Page[Outdated], error) {
-	s = Search{strings.ToLower(s.App), strings.ToLower(s.Namespace)}
-	return list(paging, func(from position, add func(position, Outdated) bool) error {
+// A term is one name of a Search.
+type term struct {
+	text  string
+	exact bool
+}
+
+func (t term) matches(name string) bool {
+	return t.text == "" || strings.EqualFold(name, t.text) || !t.exact && strings.Contains(strings.ToLower(name), t.text)
+}
+
+// notice makes a term exact once it is seen to be a whole name.
+func (t *term) notice(name string) { t.exact = t.exact || strings.EqualFold(name, t.text) }
+
+type terms struct{ app, plan, namespace, consumer term }
+
+func (p Platform) termsOf(ctx context.Context, s Search) (t terms, _ error) {
+	t.app.text, t.plan.text, t.app.exact = strings.Cut(strings.ToLower(s.App), "/")
+	t.namespace.text, t.consumer.text = strings.ToLower(s.Namespace), strings.ToLower(s.Consumer)
+	if t.app.exact = t.app.exact || p.Knows(t.app.text); s == (Search{}) {
+		return t, nil
+	}
+	for _, o := range p.Catalog.Offerings() {
+		t.namespace.notice(o.App().Namespace)
+	}
+	err := p.each(ctx, store.Position{}, func(r store.Record, _ filters.View) bool {
+		t.app.notice(r.Value.App)
+		t.plan.notice(r.Value.Plan)
+		t.namespace.notice(r.Value.Namespace)
+		t.consumer.notice(r.Value.Parameters.Consumer)
+		return true
+	})
+	return t, err
+}
+
+// SearchOutdated lists the gone bindings that match, and then the stale ones, and counts them all. A
+// bundle matches each app that it asks for or holds. No more than a page is in memory.
+func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (_ Page[Outdated], total int, _ error) {
+	t, err := p.termsOf(ctx, s)
+	if err == nil {
+		err = p.eachMatch(ctx, t, store.Position{}, func(State, filters.View, store.Record, store.BindingRecord) bool {
+			total++
+			return true
+		})
+	}
+	if err != nil {
+		return Page[Outdated]{}, 0, err
+	}
+	page, err := list(paging, func(from position, add func(position, Outdated) bool) error {
 		states := []State{Gone, Stale}
 		first, binding, _ := strings.Cut(from.Item, " ")
 		start, more := store.Position{Key: from.Key, Binding: binding}, true
-		for _, state := range states[max(0, slices.Index(states, State(first))):] {
-			err := p.each(ctx, start, func(r store.Record, view filters.View) bool {
-				if !strings.Contains(r.Value.Namespace, s.Namespace) {
-					return true
-				}
-				matches := false
-				for i, b := range r.Bindings {
-					if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
-						matches = p.stateOf(view, r, b) == state && s.matchesApp(p.Snapshot, view, r.Value, b.Value)
-					}
-					if more && matches {
-						o, _ := p.outdated(view, r, b)
-						more = add(position{r.Key, string(state) + " " + b.ID}, o)
-					}
+		for _, wanted := range states[max(0, slices.Index(states, State(first))):] {
+			err := p.eachMatch(ctx, t, start, func(state State, view filters.View, r store.Record, b store.BindingRecord) bool {
+				if state == wanted {
+					o, _ := p.outdated(view, r, b)
+					more = add(position{r.Key, string(state) + " " + b.ID}, o)
 				}
 				return more
 			})
@@ -50,17 +83,40 @@ func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (
 		}
 		return nil
 	})
+	return page, total, err
 }
 
-func (s Search) matchesApp(snapshot *lifecycle.Snapshot, view filters.View, in *store.Instance, b *store.Binding) bool {
-	if named := strings.Contains(in.App, s.App); named || in.App != catalog.BundleName {
+func (p Platform) eachMatch(ctx context.Context, t terms, from store.Position, visit func(State, filters.View, store.Record, store.BindingRecord) bool) error {
+	return p.each(ctx, from, func(r store.Record, view filters.View) bool {
+		if !t.namespace.matches(r.Value.Namespace) || !t.consumer.matches(r.Value.Parameters.Consumer) {
+			return true
+		}
+		var state State
+		for i, b := range r.Bindings {
+			if i == 0 || !alike(r.Bindings[i-1].Value, b.Value) {
+				if state = p.stateOf(view, r, b); state != "" && !t.matchApp(p.Snapshot, view, r.Value, b.Value) {
+					state = ""
+				}
+			}
+			if state != "" && !visit(state, view, r, b) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (t terms) matchApp(snapshot *lifecycle.Snapshot, view filters.View, in *store.Instance, b *store.Binding) bool {
+	if named := t.app.matches(in.App) && t.plan.matches(in.Plan); named || in.App != catalog.BundleName {
 		return named
 	}
 	var keys demand
 	keys.add(store.Record{Bindings: []store.BindingRecord{{Value: b}}})
 	needs, _ := asked(snapshot, view, in, keys, nil) // one that can't say still holds something
-	return slices.ContainsFunc(needs, func(d Dependency) bool { return strings.Contains(d.App, s.App) }) ||
-		slices.ContainsFunc(lifecycle.AppNames(in, b.Delivered), func(app string) bool { return strings.Contains(app, s.App) })
+	return slices.ContainsFunc(needs, func(d Dependency) bool {
+		return t.app.matches(d.App) && (d.Plans == nil || slices.ContainsFunc(d.Plans, t.plan.matches))
+	}) ||
+		keys.references == nil && slices.ContainsFunc(lifecycle.AppNames(in, b.Delivered), t.app.matches)
 }
 
 // stateOf is empty for a binding that is current.

@@ -144,6 +144,7 @@ func (c *Cluster) connect(ctx context.Context, l *loop, site *web.Options, asker
 	}
 	if c.Dependencies {
 		site.Cluster.Unrecorded = dependencies.Unrecorded(c.Cluster, l.broker.Store)
+		site.Cluster.Refused = dependencies.Refused(c.Cluster)
 		asker.Unrecorded = site.Cluster.Unrecorded
 	}
 	var tenants *namespaces.Tenants

@@ -169,7 +169,7 @@ func (l *loop) publish(ctx context.Context, in inputs, loaded source.Result, fai
 	if next.Targets = l.targets(&next, in); next.Catalog == old.Catalog && maps.EqualFunc(next.Targets, old.Targets, func(a, b serving.Target) bool { return reflect.DeepEqual(a, b) }) &&
 		next.Policies.Namespaces().Equal(old.Policies.Namespaces()) &&
 		next.CABundle == old.CABundle && next.Certificate == old.Certificate &&
-		slices.Equal(next.Problems, old.Problems) && slices.Equal(next.Warnings, old.Warnings) {
+		slices.Equal(next.Problems, old.Problems) && slices.Equal(next.Withheld, old.Withheld) && slices.Equal(next.Warnings, old.Warnings) {
 		return nil
 	}
 	return l.broker.Publish(ctx, next)

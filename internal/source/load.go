@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -54,6 +56,10 @@ func run(options Options, last notes, r *Files, objects []*Object, imports offer
 		result: Result{HeldBack: slices.Clone(r.heldBack), Outcomes: make(map[string]Outcome, len(objects))},
 	}
 	maps.Copy(l.next, r.own.policyFiles)
+	for _, cut := range r.own.heldBack {
+		l.result.Withheld.Addf(cut.Origin, "", lastGoodStays)
+	}
+	l.result.ofFiles = sets.New(slices.Concat(l.result.HeldBack, l.result.Withheld)...)
 	l.Add(r.Findings)
 	objects = slices.SortedFunc(slices.Values(objects), byAge)
 
@@ -126,6 +132,9 @@ func (l *load) finish(units []*unit, peersAsked bool) {
 	c, problems := l.resolveConflicts(units)
 	for _, u := range units {
 		l.result.HeldBack = append(l.result.HeldBack, inFileOrder(u.why)...)
+		if u.why != nil && u.object == nil && u.peer == nil { // a Source
+			l.result.ofFiles.Insert(u.why...).Insert(slices.DeleteFunc(slices.Clone(l.result.Withheld), func(p catalog.Problem) bool { return p.Object != u.key })...)
+		}
 	}
 	if l.Errors = inFileOrder(append(l.Errors, problems...)); l.Errors == nil {
 		if l.skipped > 0 && len(c.Offerings()) == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -176,7 +177,7 @@ func TestPolicyFileThatIsCutShortNeverOpensTheCatalog(t *testing.T) {
 		fileSet{"ops/p.yaml": content}.write(t)
 		if r, err := l.Load(); err != nil {
 			wantProblems(t, Problems(err)[:1], "ops/p.yaml")
-		} else if wantProblems(t, r.HeldBack, "ops/p.yaml: the file held a policy"); shopSees(r, "a") {
+		} else if wantProblems(t, r.Withheld, "ops/p.yaml"); shopSees(r, "a") || !strings.Contains(r.HeldBack.Error(), "the file held a policy") {
 			t.Errorf("%q published the app", content)
 		}
 	}
@@ -229,5 +230,34 @@ func BenchmarkLoad(b *testing.B) {
 				must(b, err)
 			}
 		})
+	}
+}
+
+func TestBlankListIsHeldBackAtItsLine(t *testing.T) {
+	l := fileSet{"ops/a.yaml": app("a"), "ops/p.yaml": object("CatalogPolicy", "name: p", "blacklist: [a]")}.loader(t, Options{})
+	wantApps(t, l, "default/a:Cluster")
+	fileSet{"ops/p.yaml": object("CatalogPolicy", "name: p", "blacklist: null")}.write(t)
+	r := wantApps(t, l, "default/a:Cluster")
+	wantProblems(t, r.HeldBack, "ops/p.yaml:5: CatalogPolicy p: spec.blacklist: the file held")
+	wantProblems(t, r.Withheld, "ops/p.yaml:5: CatalogPolicy p: its last good")
+}
+
+func TestEachErrorIsReportedForAsLongAsItHolds(t *testing.T) {
+	l := fileSet{"ops/s.yaml": team("t", ""), "t/a.yaml": app("a")}.loader(t, Options{})
+	wantApps(t, l, "t/a:Namespace")
+	for _, step := range []struct {
+		change                      fileSet
+		refused, heldBack, withheld []string
+	}{
+		{fileSet{"t/a.yaml": broken}, nil, []string{"t/a.yaml"}, []string{"Source t"}},
+		{fileSet{"ops/b.yaml": broken}, []string{"ops/b.yaml"}, []string{"t/a.yaml"}, []string{"Source t"}},
+		{fileSet{"t/a.yaml": app("a")}, []string{"ops/b.yaml"}, nil, nil},
+		{fileSet{"t/a.yaml": broken}, []string{"ops/b.yaml"}, []string{"t/a.yaml"}, []string{"Source t"}},
+	} {
+		step.change.write(t)
+		r, _ := l.Load() // its error is r.Refused
+		wantProblems(t, r.Refused, step.refused...)
+		wantProblems(t, slices.DeleteFunc(r.HeldBack, func(p catalog.Problem) bool { return p.File == "ops/s.yaml" }), step.heldBack...)
+		wantProblems(t, r.Withheld, step.withheld...)
 	}
 }

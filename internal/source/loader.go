@@ -24,6 +24,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
 	"github.com/depbroker/depbroker/internal/manifest"
@@ -95,7 +97,8 @@ type Result struct {
 	// Unsaved says that the store has not taken the notes, so Load should run again after SavePause.
 	Unsaved bool
 
-	base unlabelled
+	base    unlabelled
+	ofFiles sets.Set[catalog.Problem] // those of HeldBack and Withheld that are not about the cluster or a peer
 }
 
 // Inputs are all that a catalog is made of. The Loader must be given the same pointers
@@ -220,18 +223,31 @@ func (l *Loader) fill(next *goodLoad, hasCluster, othersChanged bool) error {
 	}
 	// An app that was already left out is no reason to refuse an edit to the others.
 	done := leaveOut(try(next.given, nil), func(name string) bool { return l.last.broken[name] != nil })
-	var refused catalog.Problems
-	if done.Errors != nil && l.last.used != nil && l.last.used != next.given {
-		if refused = done.Errors; !othersChanged {
-			next.used, next.broken, next.result, next.notes = l.last.used, l.last.broken, l.last.result, l.last.notes
-			next.result.Refused = refused
-			return nil
+	latest, refused := done, done.Errors != nil && l.last.used != nil && l.last.used != next.given
+	if refused && !othersChanged {
+		next.used, next.broken, next.result, next.notes = l.last.used, l.last.broken, l.last.result, l.last.notes
+	} else {
+		if refused {
+			done = try(l.last.used, nil)
 		}
-		done = try(l.last.used, nil)
+		if done = leaveOut(done, func(string) bool { return true }); done.Errors != nil {
+			return done.Errors
+		}
 	}
-	if done = leaveOut(done, func(string) bool { return true }); done.Errors != nil {
-		return done.Errors
+	if refused {
+		next.result.refuse(latest)
 	}
-	next.result.Refused = refused
 	return nil
+}
+
+// refuse reports the errors of the latest files in place of those of the files in service, which may have been mended.
+func (r *Result) refuse(latest *load) {
+	merge := func(served, found catalog.Problems) catalog.Problems {
+		return append(slices.DeleteFunc(slices.Clone(served), r.ofFiles.Has),
+			slices.DeleteFunc(slices.Clone(found), func(p catalog.Problem) bool {
+				return !latest.result.ofFiles.Has(p) || slices.Contains(latest.Errors, p)
+			})...)
+	}
+	r.Refused, r.HeldBack, r.Withheld = latest.Errors, merge(r.HeldBack, latest.result.HeldBack), merge(r.Withheld, latest.result.Withheld)
+	r.ofFiles = latest.result.ofFiles
 }

@@ -139,8 +139,13 @@ func (o *operatorsFiles) addFile(file files.Content, p *parsedFile, last notes) 
 	o.looksCutShort = o.looksCutShort || p.cutShort || p.Skipped != nil
 	if p.cutShort && fallBack(o.policyFiles, id, good, func(v *version) bool { return p.kept == nil || p.kept.text() != v.text() }) == LastGood {
 		o.addLastGood(good, last)
-		o.heldBack.Addf(catalog.Origin{File: file.Name}, "", "the file held a policy or a Peer, and now is empty or has a blank list, as if a save were cut short; "+
-			lastGoodStays+". To drop that, delete the file; for an empty list, write []")
+		const message = "the file held a policy or a Peer, and now is empty or has a blank list, as if a save were cut short; " +
+			lastGoodStays + ". To drop that, delete the file; for an empty list, write []"
+		if i := slices.IndexFunc(p.Policies, func(p *manifest.Policy) bool { return p.BlankList != "" }); i >= 0 {
+			o.heldBack = append(o.heldBack, p.Policies[i].Problemf(p.Policies[i].BlankList, message))
+		} else {
+			o.heldBack.Addf(catalog.Origin{File: file.Name}, "", message)
+		}
 		return
 	}
 	if o.Join(&p.Set); p.kept != nil {

@@ -212,9 +212,9 @@ mkdir plugins; cp "$(command -v depbroker)" plugins/kubectl-depbroker`)
 	mentions(p.t, "moves", asViewer(markdown.Example(p.t, kubernetesPage, "export DEPBROKER_SERVICE")+"\nkubectl depbroker moves -o json; kubectl depbroker moves -h"), "[]", "kubectl depbroker moves")
 	mentions(p.t, "the console", asViewer(`depbroker console >console.url & until [ -s console.url ]; do sleep 0.1; done
 url=$(cat console.url); base=${url%/console/*}
-link=$(curl -sSL -c jar "$url" | sed -n 's/.*href="\([^"]*console.apps\)".*/\1/p' | sed -n 1p)
+link=$(curl -sSL -c jar "$url" | sed -n 's/.*href="\([^"]*console.apps.rbac\)".*/\1/p' | sed -n 1p)
 curl -sS -b jar "$base$link"; curl -s -o /dev/null -w 'stranger %{http_code} ' "$base/console/"
-curl -s -b jar -o /dev/null -w 'backup %{http_code}' "$base/admin/v1/backup"; kill $!`), ">rbac<", "stranger 403", "backup 403")
+curl -s -b jar -o /dev/null -w 'backup %{http_code}' "$base/admin/v1/backup"; kill $!`), "<h1>rbac</h1>", "stranger 403", "backup 403")
 	for _, command := range []string{
 		"depbroker revoke --namespace shop", "depbroker backup copy", "depbroker credentials --admin", "depbroker bind rbac",
 		"kubectl -n platform exec $(KUBECONFIG=kubeconfig kubectl -n platform get pods -o name) -- depbroker version", "kubectl -n platform get secret depbroker-key",
@@ -300,7 +300,9 @@ func configMapsNeedNoRightToSecrets(p platform) {
 		"get secrets -n shop", "get secret old-binding -n shop", "delete secret old-binding -n shop", "create secret generic a -n shop",
 		"create configmap a -n shop", "delete configmap kube-root-ca.crt -n kube-system",
 	} {
-		mentions(p.t, "the answer to "+command, strings.ToLower(p.TryKubectl(append(strings.Fields(command), token)...).Stderr), "forbidden")
+		if got := p.TryKubectl(append(strings.Fields(command), token)...).Stderr; !strings.Contains(got, "is forbidden") && !strings.Contains(got, "denied request") {
+			p.t.Errorf("the answer to %s is %q", command, got)
+		}
 	}
 }
 

@@ -34,6 +34,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.servedBy
+      name: Served by
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -242,6 +246,11 @@ spec:
               pods:
                 description: 'Pods counts the started pods that use the Secret: those
                   with today''s values, and all.'
+                type: string
+              servedBy:
+                description: |-
+                  ServedBy is local, remote, or a private copy with the object that declares it.
+                  A bundle names each app that is not local.
                 type: string
               uri:
                 description: URI is the one in the Secret or, with keys, its host

@@ -15,6 +15,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Pods,type=string,JSONPath=`.status.pods`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Served by",type=string,JSONPath=`.status.servedBy`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type Dependency struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -77,6 +78,9 @@ type DependencyStatus struct {
 	Plan string `json:"plan,omitempty"`
 	// URI is the one in the Secret or, with keys, its host and port. A bundle has none.
 	URI string `json:"uri,omitempty"`
+	// ServedBy is local, remote, or a private copy with the object that declares it.
+	// A bundle names each app that is not local.
+	ServedBy string `json:"servedBy,omitempty"`
 	// MergeSecret is the one that the Secret's other fields came from.
 	MergeSecret string `json:"mergeSecret,omitempty"`
 	// Pods counts the started pods that use the Secret: those with today's values, and all.

@@ -43,7 +43,7 @@ func sign(key jose.JSONWebKey, subject, audience string) string {
 	if err != nil {
 		panic(err)
 	}
-	token, err := jwt.Signed(signer).Claims(jwt.Claims{Subject: subject, Audience: jwt.Audience{Audience}}).Serialize()
+	token, err := jwt.Signed(signer).Claims(jwt.Claims{Subject: subject, Audience: jwt.Audience{audience}}).Serialize()
 	if err != nil {
 		panic(err)
 	}

@@ -43,6 +43,15 @@ func (a *Admin) Unbound(ctx context.Context, app string) iter.Seq2[query.Unbound
 	return items[query.Unbound](ctx, a, appPath(app, "unbound"))
 }
 
+// Refusals lists the Dependencies that are refused an app. A broker before 0.3.0 has none to give.
+func (a *Admin) Refusals(ctx context.Context, app string) ([]query.Refusal, error) {
+	all, err := Collect(items[query.Refusal](ctx, a, appPath(app, "refused")))
+	if hasStatus(err, http.StatusNotFound) {
+		return nil, nil
+	}
+	return all, err
+}
+
 // Impact yields all that is hit if an app goes, and ends after an error.
 func (a *Admin) Impact(ctx context.Context, app string) iter.Seq2[query.Hit, error] {
 	return items[query.Hit](ctx, a, appPath(app, "impact"))

@@ -58,6 +58,28 @@ func Unbound(w io.Writer, all []query.Unbound) error {
 	return table(w, rows)
 }
 
+// Refusals lists the Dependencies that are refused an app, or prints nothing.
+func Refusals(w io.Writer, all []query.Refusal) error {
+	if len(all) == 0 {
+		return nil
+	}
+	rows, grants := [][]string{{"NAMESPACE", "DEPENDENCY", "REASON"}}, []string{}
+	for _, r := range all {
+		if rows = append(rows, []string{r.Namespace, r.Dependency, r.Reason}); r.Grant != "" && !slices.Contains(grants, r.Grant) {
+			grants = append(grants, r.Grant)
+		}
+	}
+	fmt.Fprint(w, "\nAsked for by a Dependency, and refused:\n")
+	err := table(w, rows)
+	if len(grants) > 0 {
+		fmt.Fprint(w, "\nTo grant it, apply:\n")
+	}
+	for _, grant := range grants {
+		fmt.Fprintf(w, "---\n%s\n", humanize.Printable(grant))
+	}
+	return err
+}
+
 func need(optional bool) string {
 	if optional {
 		return "optional"

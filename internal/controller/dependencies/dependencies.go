@@ -193,7 +193,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	}
 	if d.judge(result); result.Binding == nil {
 		// If it was ever bound, both the store and the Secret have lost the values.
-		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt = "", "", "", "", ""
+		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt, d.status.ServedBy = "", "", "", "", "", ""
 		return nil
 	}
 	whole, err := b.merge(ctx, d, name, result)
@@ -208,6 +208,9 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	}
 	if err := b.writeSecret(ctx, d, name, secret, whole); err != nil {
 		return err
+	}
+	if d.status.ServedBy = servedBy(s.Catalog, d.Namespace, result); d.before.Binding.Name != "" && d.status.Binding.Hash != d.before.Binding.Hash {
+		d.changes = changesTo(result.Delivery, records.Binding)
 	}
 	renamed, err := b.deleteOthers(ctx, d, name)
 	if err != nil {

@@ -43,6 +43,7 @@ func TestDependencies(t *testing.T) {
 		"unreadable-policy":  unreadablePolicy,
 		"merge":              merges,
 		"quota":              quota,
+		"redirected":         redirected,
 	} {
 		t.Run(name, func(t *testing.T) {
 			own := team{t, p, api, name}
@@ -179,7 +180,7 @@ func withdrawn(t team) {
 
 	t.hide("other")
 	t.wantSecret("vault-binding", plain("vault", 8001))
-	t.wantEvents("vault", v1.ReasonBound, v1.ReasonWithdrawn, v1.ReasonBound)
+	t.wantEvents("vault", v1.ReasonBound, v1.ReasonWithdrawn, v1.ReasonBound, "AddressChanged")
 }
 
 func secretNotOwned(t team) {
@@ -335,4 +336,17 @@ func quota(t team) {
 	t.wantSecret("album-binding", plain("photos", 8000))
 	t.must(t.api.Delete(t.Context(), q))
 	t.wantReady("photos", v1.ReasonBound, "")
+}
+
+func redirected(t team) {
+	t.app("journal", 80, "")
+	t.depend("journal", "")
+	if got := t.wantReady("journal", v1.ReasonBound, "").Status.ServedBy; got != "local" {
+		t.Errorf("it is served by %q", got)
+	}
+	t.must(cluster.ApplyYAML(t.Context(), t.api, "{apiVersion: v1, kind: Service, metadata: {namespace: redirected, name: forgotten, labels: {depbroker.dev/app: journal}}, spec: {ports: [{port: 81}]}}"))
+	const want = "Normal AddressChanged served by private copy (Service redirected/forgotten); uri: http://journal-api.default.svc:80 → http://forgotten.redirected.svc:81"
+	if got := t.wantEvents("journal", v1.ReasonBound, "AddressChanged")[1]; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

@@ -66,7 +66,7 @@ func merges(t team) {
 
 	t.Log("a broken or deleted input leaves the last values")
 	input(`{"password": hunter3}`)
-	t.wantReady("config", v1.ReasonInvalid, "has a cdappconfig.json that is not valid JSON, at byte 14 of 21;")
+	t.wantReady("config", v1.ReasonInvalid, "has a cdappconfig.json that is not valid JSON, on line 1: a character")
 	t.must(t.api.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: "clowder"}}))
 	t.wantReady("config", v1.ReasonInvalid, "does not exist")
 	wantFile("hunter2", 9000, 3)

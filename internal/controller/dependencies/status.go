@@ -38,6 +38,8 @@ type dependency struct {
 	before, status v1.DependencyStatus
 	again          time.Duration // how soon to requeue, if sooner than usual
 	silent         bool          // the status stays as it is until then
+	changes        string        // of its addresses, that were just written
+	cause          string        // of its refusal, for the operator alone
 	answer         *answer       // nil unless its Secret has all that it asks for
 }
 
@@ -116,6 +118,9 @@ func (d *dependency) retryLater() {
 func (d *dependency) judge(result lifecycle.Result) {
 	gone := result.Gone
 	wasBound := result.Binding != nil && result.Instance.App == d.App && result.Instance.Plan == cmp.Or(d.Plan, d.Chosen)
+	if gone != nil {
+		d.cause = lifecycle.Cause(gone)
+	}
 	switch {
 	case gone == nil:
 		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" has today's credentials")
@@ -163,7 +168,7 @@ func (d *dependency) count(p pods.Progress) {
 	d.set(v1.ConditionPodsCurrent, lines == nil, reason, cmp.Or(strings.Join(lines, "\n"), "every running pod that uses the Secret has its values"))
 }
 
-// report writes the status if it has changed, and an Event if Ready has a new reason.
+// report writes the status if it has changed, and an Event if Ready has a new reason or the Secret a new address.
 func (b *binder) report(ctx context.Context, d *dependency) error {
 	if b.anotherAnswered(d) {
 		return nil
@@ -186,6 +191,12 @@ func (b *binder) report(ctx context.Context, d *dependency) error {
 			kind = corev1.EventTypeNormal
 		}
 		b.Events.Eventf(d.object, nil, kind, ready.Reason, "Bind", "%s", ready.Message)
+		if d.cause != "" {
+			b.Log.WarnContext(ctx, "a Dependency is refused", "namespace", d.Namespace, "dependency", d.Name, "app", d.status.App, "reason", controller.Clip(d.cause, controller.MaxNote))
+		}
+	}
+	if d.changes != "" {
+		b.Tell(d.object, corev1.EventTypeNormal, "AddressChanged", "Bind", "served by "+d.status.ServedBy+"; "+d.changes)
 	}
 	return nil
 }

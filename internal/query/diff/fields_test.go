@@ -68,10 +68,10 @@ func alter(t *testing.T, v reflect.Value) {
 
 func TestEveryFieldIsCompared(t *testing.T) {
 	skipped := []string{
-		".Seed",                    // one flag gives both sides theirs
-		".Apps.Origin.",            // nothing is made from it
-		".Apps.Remote",             // the tests of moves have it
-		".Apps.Routing.Deployment", // no other is valid here
+		".Seed",                             // one flag gives both sides theirs
+		".Apps.Origin.",                     // nothing is made from it
+		".Apps.Remote",                      // the tests of moves have it
+		".Apps.Routing.Deployment",          // no other is valid here
 		".Apps.Deployments.Public.Protocol", // nor another on a gateway; Private has the same field
 	}
 	sideOf := func(t *testing.T, config *catalog.Config) Side {

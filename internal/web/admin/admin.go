@@ -59,6 +59,7 @@ func (a api) routes() routes {
 		"/apps":                  {http.MethodGet: list(a, query.Platform.Apps)},
 		"/apps/{app}/dependents": {http.MethodGet: ofApp(a, query.Platform.Dependents)},
 		"/apps/{app}/unbound":    {http.MethodGet: ofApp(a, query.Platform.Unbound)},
+		"/apps/{app}/refused":    {http.MethodGet: ofApp(a, query.Platform.Refusals)},
 		"/apps/{app}/impact":     {http.MethodGet: ofApp(a, query.Platform.Impact)},
 		"/apps/{app}/move":       {http.MethodGet: ofApp(a, query.Platform.Move)},
 		"/apps/{app}/isolation":  {http.MethodGet: operation(a.isolation)},
@@ -122,6 +123,9 @@ func checkKnown(ctx context.Context, p query.Platform, app string) error {
 		return nil
 	}
 	if page, err := p.Dependents(ctx, app, query.Paging{Limit: 1}); err != nil || len(page.Items) > 0 {
+		return err
+	}
+	if page, err := p.Refusals(ctx, app, query.Paging{Limit: 1}); err != nil || len(page.Items) > 0 {
 		return err
 	}
 	var known []string

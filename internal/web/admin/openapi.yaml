@@ -51,6 +51,20 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/UnboundPage'}}}
         4XX: {$ref: '#/components/responses/Refused'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /apps/{app}/refused:
+    get:
+      operationId: listRefusals
+      summary: The Dependencies that ask for the app, and are refused
+      parameters:
+        - {name: app, in: path, required: true, schema: {type: string}}
+        - $ref: '#/components/parameters/limit'
+        - $ref: '#/components/parameters/page_token'
+      responses:
+        '200':
+          description: A page
+          content: {application/json: {schema: {$ref: '#/components/schemas/RefusalPage'}}}
+        4XX: {$ref: '#/components/responses/Refused'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /apps/{app}/isolation:
     get:
       operationId: getIsolation
@@ -663,6 +677,24 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Revocation'}}
+        next_page_token: {type: string}
+    RefusalPage:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, dependency, reason]
+            properties:
+              namespace: {type: string}
+              dependency: {type: string}
+              consumer: {type: string}
+              reason: {type: string, description: "The true one, which its team is not told"}
+              grant: {type: string, description: "A CatalogPolicy that would grant it the app, as YAML"}
         next_page_token: {type: string}
     UnboundPage:
       type: object

@@ -23,6 +23,8 @@ type appPage struct {
 	Move       *query.Move
 	Dependents table[query.Dependent]
 	Unbound    table[query.Unbound]
+	Refusals   table[query.Refusal]
+	Import     *query.PeerStatus // of the Peer that it comes from
 	Hits       table[query.Hit]
 	Chain      chain
 }
@@ -47,8 +49,18 @@ func (r request) hits(app string) ([]query.Hit, error) {
 }
 
 func loadApp(r request) (any, error) {
+	if r.name == catalog.BundleName {
+		return note{r.name, "This is not an app, but a way to bind several at once. A bundle is among the dependents of each app that it holds.", "List the apps", root + "/"}, nil
+	}
+	refusals, err := r.Refusals(r.Context(), r.name, r.paging("refused"))
+	if err != nil {
+		return nil, err
+	}
 	uses, away := r.Uses(r.Context(), r.name)
 	all := r.apps(uses)
+	if len(refusals.Items) > 0 {
+		all = append(all, &app{Name: r.name}) // in case nothing else knows it
+	}
 	i := slices.IndexFunc(all, func(a *app) bool { return a.Name == r.name })
 	switch {
 	case i < 0 && away != nil:
@@ -57,13 +69,15 @@ func loadApp(r request) (any, error) {
 		return nil, respond.Fail(http.StatusNotFound, "No manifest declares an app %.100q, and nothing depends on one.", r.name)
 	}
 	a := all[i]
-	page := appPage{app: a, Namespace: r.lower("namespace"), Away: away}
+	page := appPage{app: a, Namespace: r.lower("namespace"), Away: away, Refusals: scanned(r, "refused", refusals)}
+	if peer := r.Peers.Importing(a.Name); peer != nil {
+		page.Import = new(r.PeerStatus(peer))
+	}
 	copies := slices.DeleteFunc(slices.Clone(a.Copies), func(o *catalog.Offering) bool {
 		return page.Namespace != "" && o.App().Namespace != page.Namespace
 	})
 	copies = copies[:min(len(copies), maxCopies)]
 	page.Declarations, page.MoreCopies = append(declarations(a.Shared), declarations(copies...)...), len(copies) < len(a.Copies)
-	var err error
 	if away == nil {
 		err = page.loadConsumers(r)
 	}

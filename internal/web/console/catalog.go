@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,11 +39,10 @@ func loadCatalog(r request) (any, error) {
 	view := r.View(page.Namespace, "")
 	page.Err = view.Err()
 	var shown []verdict
-	for _, v := range r.verdicts(view) {
-		switch {
-		case v.Visible:
+	for _, v := range verdicts(view) {
+		if v.Visible {
 			page.Visible++
-		case v.Plan != "":
+		} else {
 			page.Hidden++
 		}
 		if page.Show == "" || v.Visible == (page.Show == "visible") {
@@ -58,14 +56,12 @@ func loadCatalog(r request) (any, error) {
 }
 
 // verdicts has one for each plan, and one for each app that has none.
-func (r request) verdicts(view filters.View) (all []verdict) {
-	planless := slices.DeleteFunc(slices.Clone(r.Catalog.Offerings()), func(o *catalog.Offering) bool { return len(o.Plans) > 0 })
-	for _, o := range slices.Concat(r.Catalog.Listed(), planless) {
+func verdicts(view filters.View) (all []verdict) {
+	for _, o := range query.Explained(view) {
 		for _, v := range query.Verdicts(view, o, "") {
 			all = append(all, verdict{v, o})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b verdict) int { return cmp.Compare(a.App, b.App) })
 	return all
 }
 

@@ -56,6 +56,9 @@ var routes = map[string]route{
 	"/reload":       {"reload.html", "Reload", loadReload},
 }
 
+// A note takes the place of a page that has nothing to list.
+type note struct{ Heading, Text, Link, URL string }
+
 // A frame is what the layout puts around every page.
 type frame struct {
 	Section  string
@@ -118,6 +121,9 @@ func serve(w http.ResponseWriter, in request) (err error) {
 	data, err := page.load(in)
 	if err != nil {
 		return err
+	}
+	if _, isNote := data.(note); isNote {
+		page.template = "note.html"
 	}
 	if form, ok := data.(catalogPage); ok && form.Refusal != "" { // the form stays, so that it can be corrected
 		return render(w, in, http.StatusBadRequest, page, data)

@@ -121,6 +121,12 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 		{full, "/bindings", 200, "uri http://rbac.platform:80 http://rbac.eu:80 bind again", ""},
 		{full, "/graph?app=audit", 200, "checkout (local, in shop): depends on 2, used by 0", "rbac"},
 		{full, "/graph?namespace=lab", 200, "2 nodes and 1 edge", "checkout"},
+		{full, "/graph?app=audit&namespace=lab", 200, "Nothing in lab depends on it.", "No live"},
+		{full, "/graph?app=rbac&namespace=shpo", 200, `No app or consumer is in a namespace "shpo"; did you mean "shop"`, "No live"},
+		{full, "/graph?app=rbac&depth=9", 400, "The depth must be", ""},
+		{full, "/apps/dependency-bundle", 200, "This is not an app", ""},
+		{full, "/catalog?namespace=dev&q=rbac", 200, "Why rbac in dev api visible", "takes its place"},
+		{full, "/catalog?namespace=shop&q=rbac", 200, "Why rbac api visible", "in dev"},
 		{full, "/graph?app=nothing", 200, "Nothing in the graph", ""},
 		{full, "/reload", 200, "a.yaml:7", ""},
 
@@ -206,7 +212,7 @@ func TestNextLinksReachEveryRowOnce(t *testing.T) {
 			}
 			query = ""
 			if m := next.FindStringSubmatch(body); m != nil {
-				query = html.UnescapeString(m[1])
+				query, _, _ = strings.Cut(html.UnescapeString(m[1]), "#")
 			}
 		}
 		if diff := cmp.Diff(want, got); diff != "" || pages != 2 {
@@ -244,7 +250,7 @@ func TestGoneBindingsComeFirstAcrossPages(t *testing.T) {
 	for limit := 1; limit <= 15; limit++ {
 		var got []string
 		for paging, more := (query.Paging{Limit: limit}), true; more; more = paging.Token != "" {
-			page, err := now.SearchOutdated(t.Context(), query.Search{Namespace: "Sho"}, paging)
+			page, _, err := now.SearchOutdated(t.Context(), query.Search{Namespace: "Sho"}, paging)
 			must(t, err)
 			for _, o := range page.Items {
 				got = append(got, o.Consumer+" "+string(o.State))
@@ -267,7 +273,7 @@ func TestABundleIsFoundByItsApps(t *testing.T) {
 		return store.State{Instance: in, Binding: &store.Binding{Delivered: delivered}}, nil
 	}))
 	for path, want := range map[string]string{
-		"/bindings?app=rbac": "stale cart", "/bindings?app=audit": "No stale or gone binding matches", "/apps/rbac": "cart stale shop in a bundle",
+		"/bindings?app=rbac": "stale cart", "/bindings?app=audit": "No stale or gone binding matches", "/apps/rbac": "cart stale because of rbac shop in a bundle",
 	} {
 		if text := textOf(send(now, http.MethodGet, path)); !strings.Contains(text, want) {
 			t.Errorf("%s lacks %q: %s", path, want, text)

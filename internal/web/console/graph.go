@@ -1,11 +1,15 @@
 package console
 
 import (
-	"cmp"
+	"fmt"
+	"math"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/depbroker/depbroker/internal/names"
 	"github.com/depbroker/depbroker/internal/query"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 // A platform with more than this opens on its namespaces.
@@ -14,6 +18,9 @@ const wholeNodes, wholeEdges = 60, 120
 // No picture has more than this.
 const maxNodes, maxEdges = 150, 250
 
+// depths are the reader's choices. The default is all, if that needs no folding.
+var depths = map[string]int{"": 1, "1": 1, "2": 2, "3": 3, "all": math.MaxInt}
+
 type graphPage struct {
 	App, Namespace string
 	Namespaces     []string
@@ -21,6 +28,9 @@ type graphPage struct {
 	Chain          *chain      // of App
 	Nodes, Edges   int         // in the part asked for
 	Trimmed        bool
+	Depth          string // how many steps of callers are drawn, as the reader chose
+	Deeper         int    // the callers beyond that
+	Absent         string // why the namespace has no part in it
 	Picture        *picture
 	Overview       table[*namespaceSummary] // in place of a picture of everything
 	Matches        table[query.Node]        // if App is no node's name
@@ -30,7 +40,8 @@ type graphPage struct {
 type part struct {
 	query.Graph
 	centre   map[string]bool
-	distance map[string]int // from the centre, of the nodes that are not next to it
+	distance map[string]int  // from the centre, of the nodes that are not next to it
+	folded   map[string]fold // by the id of the node that stands for it
 }
 
 func loadGraph(r request) (any, error) {
@@ -38,7 +49,10 @@ func loadGraph(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := &graphPage{App: r.param("app"), Namespace: r.lower("namespace"), Namespaces: r.namespaces()}
+	page := &graphPage{App: r.param("app"), Namespace: r.lower("namespace"), Depth: r.param("depth"), Namespaces: r.namespaces()}
+	if _, known := depths[page.Depth]; !known {
+		return nil, respond.Fail(http.StatusBadRequest, "The depth must be 1, 2, 3 or all, not %.40q.", page.Depth)
+	}
 	shown := part{Graph: g}
 	switch {
 	case page.App != "":
@@ -52,9 +66,14 @@ func loadGraph(r request) (any, error) {
 		return nil, err
 	}
 	page.Nodes, page.Edges = len(shown.Nodes), len(shown.Edges)
-	if page.Overview.Rows == nil && page.Nodes > 0 {
+	if page.Namespace != "" && !slices.ContainsFunc(g.Nodes, func(n query.Node) bool { return n.Place() == page.Namespace }) {
+		page.Absent = fmt.Sprintf("No app or consumer is in a namespace %.100q%s.", page.Namespace, strings.TrimSuffix(names.Hint(page.Namespace, page.Namespaces), "?"))
+	}
+	if page.Overview.Rows == nil && page.Nodes > 0 && page.Absent == "" {
+		shown.fold(r)
+		nodes, edges := len(shown.Nodes), len(shown.Edges)
 		shown.trim()
-		page.Trimmed = len(shown.Nodes) < page.Nodes || len(shown.Edges) < page.Edges
+		page.Trimmed = len(shown.Nodes) < nodes || len(shown.Edges) < edges
 		page.Picture = draw(shown, degreesOf(g))
 	}
 	return page, nil
@@ -79,9 +98,17 @@ func (page *graphPage) focus(r request, g query.Graph) (p part, err error) {
 	page.Chain = new(chainOf(hits))
 	elsewhere := page.Namespace != "" && page.Namespace != centre[0].Place()
 	if elsewhere {
-		hits = slices.DeleteFunc(slices.Clone(hits), outside(hits, page.Namespace))
+		if hits = slices.DeleteFunc(slices.Clone(hits), outside(hits, page.Namespace)); len(hits) == 0 {
+			page.Absent = "Nothing in " + page.Namespace + " depends on it."
+		}
 	}
-	return aroundApp(g, centre, hits, !elsewhere), err
+	p = aroundApp(g, centre, hits, !elsewhere)
+	depth := depths[page.Depth]
+	if page.Depth == "" && (elsewhere || len(p.Nodes) <= unfolded) {
+		depth = math.MaxInt
+	}
+	page.Deeper = p.limit(depth)
+	return p, err
 }
 
 // named prefers the namespace's own node, then the one with that id. A name that
@@ -122,7 +149,7 @@ func aroundApp(g query.Graph, centre []query.Node, hits []query.Hit, withNeeds b
 	}
 	for _, h := range hits {
 		if !chained[h.ID] {
-			p.Nodes, chained[h.ID], p.distance[h.ID] = append(p.Nodes, h.Node), true, h.Distance-1
+			p.Nodes, chained[h.ID] = append(p.Nodes, h.Node), true
 		}
 	}
 	for _, e := range g.Edges {
@@ -151,7 +178,7 @@ func aroundApp(g query.Graph, centre []query.Node, hits []query.Hit, withNeeds b
 
 // aroundNamespace keeps its nodes, their edges, and what is at the other ends.
 func aroundNamespace(g query.Graph, namespace string) part {
-	p, near := part{centre: map[string]bool{}}, map[string]bool{}
+	p, near := part{centre: map[string]bool{}, distance: map[string]int{}}, map[string]bool{}
 	for _, n := range g.Nodes {
 		if n.Place() == namespace {
 			p.centre[n.ID] = true
@@ -168,41 +195,4 @@ func aroundNamespace(g query.Graph, namespace string) part {
 		}
 	}
 	return p
-}
-
-// trim bounds a part. It keeps the centre, and then what is nearest to it.
-func (p *part) trim() {
-	far := func(id string) int {
-		if p.centre[id] {
-			return -1
-		}
-		return p.distance[id]
-	}
-	if len(p.Nodes) > maxNodes {
-		slices.SortStableFunc(p.Nodes, func(a, b query.Node) int { return cmp.Compare(far(a.ID), far(b.ID)) })
-		kept := map[string]bool{}
-		for _, n := range p.Nodes[:maxNodes] {
-			kept[n.ID] = true
-		}
-		p.Nodes = p.Nodes[:maxNodes]
-		p.Edges = slices.DeleteFunc(p.Edges, func(e query.Edge) bool { return !kept[e.From] || !kept[e.To] })
-	}
-	if len(p.Edges) <= maxEdges {
-		return
-	}
-	// Each node's first edge towards the centre goes first, so that none is cut off.
-	var first, rest []query.Edge
-	led := map[string]bool{}
-	for _, e := range p.Edges {
-		outer := e.From
-		if far(e.To) > far(e.From) && p.centre[e.From] {
-			outer = e.To
-		}
-		if !led[outer] && (outer == e.To || far(e.To) < far(e.From)) {
-			first, led[outer] = append(first, e), true
-		} else {
-			rest = append(rest, e)
-		}
-	}
-	p.Edges = append(first, rest...)[:maxEdges]
 }

@@ -15,8 +15,9 @@ type picture struct {
 	Width, Height int
 	Nodes         []*drawnNode
 	Edges         []drawnEdge
-	Apart         int        // where the nodes with no edge start, if there are any
-	Centre        *drawnNode // if there is just one
+	Apart         int // where the nodes with no edge start, if there are any
+	// The centre and its neighbours are also listed as text, which fits any screen.
+	Own, Callers, Needs []*drawnNode
 }
 
 // Shrinks says that the picture is still readable at a laptop's width.
@@ -28,6 +29,7 @@ type drawnNode struct {
 	Centre               bool
 	Label, Detail, Title string
 	URL                  string
+	Size                 int // of a fold
 
 	// Lit has the edges to highlight with the node. Each node has its own copy, since
 	// a stylesheet cannot follow an edge from one element to another.
@@ -78,24 +80,73 @@ func draw(g part, degrees map[string]degree) *picture {
 
 	for _, n := range g.Nodes {
 		drawn := &drawnNode{Node: n, X: slots[n.ID].x, Y: slots[n.ID].y - nodeHeight/2, Centre: g.centre[n.ID]}
-		if drawn.describe(degrees[n.ID]); drawn.Centre && len(g.centre) == 1 {
-			if p.Centre = drawn; n.Kind != query.Consumer {
-				drawn.URL = appURL(n.Name)
-			}
+		drawn.describe(degrees[n.ID])
+		if f, isFold := g.folded[n.ID]; isFold {
+			drawn.Size, drawn.URL, drawn.Detail, drawn.Title = f.size, f.url, count(f.size, "app"), fmt.Sprintf("%s in %s; click to open", count(f.size, "app"), n.Place())
+		} else if drawn.Centre && len(g.centre) == 1 && n.Kind != query.Consumer {
+			drawn.URL = appURL(n.Name)
 		}
 		p.Nodes, nodes[n.ID] = append(p.Nodes, drawn), drawn
 	}
+	tellApart(p.Nodes)
+	p.list(g)
 	ports := portsOf(wires)
 	for i, e := range g.Edges {
 		from, to := nodes[e.From], nodes[e.To]
 		line, head := trace(wires[i], ports[wires[i]])
-		p.Edges = append(p.Edges, drawnEdge{wires[i].style, describeEdge(e), line, head})
+		p.Edges = append(p.Edges, drawnEdge{wires[i].style, describeEdge(e, from, to), line, head})
 		from.Lit, to.Lit = append(from.Lit, line+head+to.halo()), append(to.Lit, line+head+from.halo())
 	}
 	// The Tab key goes column by column.
 	slices.SortFunc(p.Nodes, func(a, b *drawnNode) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Y, b.Y)) })
 	return p
 }
+
+func (p *picture) list(g part) {
+	needed, calls := g.needed(), map[string]bool{}
+	for _, e := range g.Edges {
+		calls[e.From] = calls[e.From] || g.centre[e.To] && !g.centre[e.From]
+	}
+	for _, n := range p.Nodes {
+		if n.Centre && len(g.centre) > 1 {
+			p.Own = append(p.Own, n)
+		}
+		if calls[n.ID] {
+			p.Callers = append(p.Callers, n)
+		}
+		if needed[n.ID] {
+			p.Needs = append(p.Needs, n)
+		}
+	}
+}
+
+// tellApart has long names that would read the same show where they differ.
+func tellApart(nodes []*drawnNode) {
+	alike := map[string][]*drawnNode{}
+	for _, n := range nodes {
+		alike[n.Label] = append(alike[n.Label], n)
+	}
+	for _, group := range alike {
+		shared := []rune(group[0].Name)
+		for _, n := range group {
+			for !strings.HasPrefix(n.Name, string(shared)) {
+				shared = shared[:len(shared)-1]
+			}
+		}
+		if !slices.ContainsFunc(group, func(n *drawnNode) bool { return n.Name != group[0].Name }) {
+			continue
+		}
+		from := strings.LastIndex(string(shared), "-") + 1 // the start of the word
+		if len(shared)-from > maxLabel/3 {
+			from = len(string(shared))
+		}
+		for _, n := range group {
+			n.Label = "…" + shorten(n.Name[from:], maxLabel-1)
+		}
+	}
+}
+
+const maxLabel = 18
 
 // place stacks the connected groups, the largest first, above a grid of the boxes
 // that have no wire.
@@ -146,7 +197,7 @@ func connected(boxes []*slot, wires []*wire) (groups [][]*slot, apart []*slot) {
 
 func (n *drawnNode) describe(d degree) {
 	name := cmp.Or(n.Name, "(unnamed)")
-	n.Label, n.Detail = shorten(name, 18), shorten(n.Place(), 21)
+	n.Label, n.Detail = shorten(name, maxLabel), shorten(n.Place(), 21)
 	if n.Kind == query.MissingApp {
 		n.Detail = "missing"
 	}
@@ -158,7 +209,10 @@ func (n *drawnNode) halo() string {
 	return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", n.X-3, n.Y-3, nodeWidth+6, nodeHeight+6)
 }
 
-func describeEdge(e query.Edge) string {
+func describeEdge(e query.Edge, from, to *drawnNode) string {
+	if from.Size+to.Size > 0 {
+		return fmt.Sprintf("%s → %s: %s", from.Name, to.Name, toneOf(e).Meaning)
+	}
 	if e.Side == "" {
 		return fmt.Sprintf("%s → %s: declared, and not bound", e.From, e.To)
 	}
@@ -223,6 +277,8 @@ func shape(kind any) string {
 		return "M0 0h125l11 19-11 19H0l9-19z"
 	case query.PrivateApp:
 		return "M0 0h122l14 14v24H0zM122 0v14h14"
+	case foldedKind:
+		return "M0 4h132v34H0zM4 4V0h132v34h-4"
 	case query.Consumer:
 		return "M19 0h98a19 19 0 0 1 0 38H19a19 19 0 0 1 0-38z"
 	default:

@@ -88,14 +88,14 @@ func TestPagesAgreeWithTheCommands(t *testing.T) {
 	b.Env = append(b.Env, "DEPBROKER_URL="+b.URL)
 	lines := strings.Split(strings.TrimSpace(b.Run("moves", "billing").Stdout), "\n")
 	verdict := lines[len(lines)-1]
-	if !strings.HasSuffix(lines[0], "40% followed") || !strings.Contains(verdict, "can't go yet: 1 behind, 1 not yet, 1 never bound") {
+	if !strings.HasSuffix(lines[0], "25% followed") || !strings.Contains(verdict, "can't go yet: 1 behind, 1 not yet, 1 never bound") {
 		t.Fatalf("moves printed %q", lines)
 	}
 	page.visit("/moves")
-	page.reads("tbody tr", "billing eu-west 40% "+verdict)
+	page.reads("tbody tr", "billing eu-west 25% "+verdict)
 	page.visit("/moves/billing")
 	page.reads(".verdict", verdict)
-	page.reads(".figures b", "40% | 0 | 0 | 1 | 1 | 1 | 2")
+	page.reads(".figures b", "25% | 0 | 0 | 1 | 1 | 1 | 1")
 	page.reads("tbody tr", "behind checkout shop api local | not yet helpdesk support api local | never bound nightly-report finance none | "+
 		"followed month-end finance api remote | followed month-end finance api remote")
 	page.says(".remedies", "bind again", "add the consumer to the remote app's serves")

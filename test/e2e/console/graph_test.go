@@ -3,11 +3,14 @@
 package console
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
+
+const aroundIsOnScreen = `(box => box.left >= 0 && box.right <= innerWidth && box.top >= 0 && box.bottom <= innerHeight)(document.querySelector(".around").getBoundingClientRect())`
 
 // wantReadable checks the picture as the browser has drawn it.
 func wantReadable(page *tab) {
@@ -66,16 +69,27 @@ func TestFiveHundredAppsOpenOnNamespaces(t *testing.T) {
 	page.visit("/graph?app=billing-store")
 	wantReadable(page)
 	page.shoot("graph-500-app")
+	page.do(chromedp.Click("#fit"))
+	page.expect(`(box => box.width <= innerWidth && box.height <= innerHeight)(document.querySelector(".graph").getBoundingClientRect())`, "true")
+
+	for _, width := range []int64{1280, 390} {
+		page.do(chromedp.EmulateViewport(width, 844))
+		for name, path := range map[string]string{"team": "?namespace=billing", "app": "?app=billing-store"} {
+			page.visit("/graph" + path)
+			page.expect(aroundIsOnScreen, "true")
+			page.shoot(fmt.Sprint("graph-500-", name, "-", width))
+		}
+	}
 }
 
-func TestAPhoneShowsTheFocusedApp(t *testing.T) {
+func TestAPhoneShowsWhatIsAroundAnApp(t *testing.T) {
 	page, _ := openTab(t, changingShop)
 	page.visit("/graph")
 	wantReadable(page)
 	page.do(chromedp.EmulateViewport(380, 640))
 	for _, app := range []string{"storefront", "billing", "audit-log"} {
 		page.visit("/graph?app=" + app)
-		page.await(`(box => box.left >= 0 && box.right <= innerWidth && box.top >= 0 && box.bottom <= innerHeight)(document.querySelector(".graph .centre").getBoundingClientRect())`)
+		page.expect(aroundIsOnScreen, "true")
 		page.shoot("phone-" + app)
 	}
 }

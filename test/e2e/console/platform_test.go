@@ -126,6 +126,9 @@ func tiered(size, leastNeeds int) func(*testing.T) *harness.Broker {
 		for range min(i/tier, 1) * (leastNeeds + random.IntN(3)) {
 			a.needs += apps[random.IntN(i/tier*tier)].name + " "
 		}
+		if size >= 500 && i >= tier && i%7 < 3 && !strings.Contains(a.needs, "billing-store ") { // the busiest, with some 170 callers
+			a.needs += "billing-store "
+		}
 		if apps = append(apps, a); i < tier && i%12 == 3 {
 			manifests.WriteString(strings.Replace(remote(a.name, ""), "payments", team, 1))
 		} else {
