@@ -167,24 +167,12 @@ func TestRealPlatformsAreAdopted(t *testing.T) {
 	must(t, err)
 	for platform, least := range map[string]float64{"boutique": 1, "bank-of-anthos": 0.87, "otel-demo": 0.97} {
 		t.Run(platform, func(t *testing.T) {
-			var manifests []byte
-			must(t, filepath.WalkDir(need.Shared(t, "real/platforms/"+platform), func(path string, entry fs.DirEntry, err error) error {
-				if err != nil || entry.IsDir() {
-					return err
-				}
-				text, err := os.ReadFile(path)
-				manifests = slices.Concat(manifests, []byte("\n---\n"), text)
-				return err
-			}))
-			calls, listed, converted := adoptAndCheck(t, manifests, "accounts-pwd", "astronomy_password").Calls, 0, 0
+			calls, listed, converted := adoptAndCheck(t, realManifests(t, platform), "accounts-pwd", "astronomy_password").Calls, 0, 0
 			expected := make([]bool, len(calls))
-			for _, row := range rows {
-				if row[0] != platform {
-					continue
-				}
+			for _, row := range slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return row[0] != platform }) {
 				var found *adopt.Call
 				for i, c := range calls {
-					if (c.Workload == row[3] || c.ConfigMap == row[3]) && (c.Setting == row[4] || c.Setting == "args" && row[4] == "") && c.Service == row[5] {
+					if isRow(c, row) {
 						found, expected[i] = &calls[i], true
 					}
 				}
@@ -215,4 +203,22 @@ func TestAnAppThatTwoNamespacesClaimIsNotBound(t *testing.T) {
 	if len(found.Calls) != 1 || !strings.Contains(found.Calls[0].Left, "several namespaces") || found.Component() != nil {
 		t.Errorf("got %+v", found.Calls)
 	}
+}
+
+func realManifests(t *testing.T, platform string) []byte {
+	t.Helper()
+	var manifests []byte
+	must(t, filepath.WalkDir(need.Shared(t, "real/platforms/"+platform), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		manifests = slices.Concat(manifests, []byte("\n---\n"), text)
+		return err
+	}))
+	return manifests
+}
+
+func isRow(c adopt.Call, row []string) bool {
+	return (c.Workload == row[3] || c.ConfigMap == row[3]) && (c.Setting == row[4] || c.Setting == "args" && row[4] == "") && c.Service == row[5]
 }

@@ -89,11 +89,11 @@ func (k *container) scan() {
 	for _, f := range k.order {
 		s, port := settingOf(f.name, f), k.variables[f.name+"_PORT"]
 		s.hasPort = port != nil && port.written != ""
-		if found := k.mentions(s, k.Container.Name); found != nil {
+		if found := k.mentions(s, k.Name); found != nil {
 			all, f.hasAddress = append(all, found...), true
 		}
 	}
-	all = append(all, k.mentions(settingOf("", k.arguments...), k.Container.Name)...)
+	all = append(all, k.mentions(settingOf("", k.arguments...), k.Name)...)
 	for _, m := range all {
 		host := m.place(m.Host)
 		if source := k.variables[host.From(host.Span)]; source != nil && slices.Contains(host.sources, source) {
@@ -182,9 +182,9 @@ func (k *container) takesKept(at place) bool {
 }
 
 func (k *container) convert(m mention, p ports) {
-	call, edits := k.call(m, k.Container.Name), map[*field][]edit{}
+	call, edits := k.call(m, k.Name), map[*field][]edit{}
 	call.Port = cmp.Or(p.host.port.Called, call.Port)
-	call.Left = cmp.Or(k.caller.fixed, m.service.fixed, k.obstacle(m), m.place(m.Host).kept, p.problem)
+	call.Left = cmp.Or(k.fixed, m.service.fixed, k.obstacle(m), m.place(m.Host).kept, p.problem)
 	add := func(at place, t target, word string) {
 		written, known := at.Written(at.Span)
 		switch {

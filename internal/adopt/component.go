@@ -88,13 +88,13 @@ func (r *Result) Component() map[string][]byte {
 		if strings.HasSuffix(w.Kind, "Job") {
 			group = "batch"
 		}
-		c.Patches = append(c.Patches, patch{selector{group, "v1", w.Kind, regexp.QuoteMeta(w.Name), r.namespaceOf(w.Kind, w.Workload.Namespace, w.Name)}, steps})
+		c.Patches = append(c.Patches, patch{selector{group, "v1", w.Kind, regexp.QuoteMeta(w.Name), r.namespaceOf(w.Kind, w.Namespace, w.Name)}, steps})
 		dependencies.WriteString("---\n")
 		spec := dependencySpec{App: catalog.BundleName, Consumer: withSuffix(strings.ReplaceAll(w.Name, ".", "-"), 1), Restart: true, Keys: change.keys}
 		if change.isConfigMap {
 			spec.ConfigMapName = change.source
 		}
-		dependencies.Write(encode(object[dependencySpec]{v1.APIVersion, "Dependency", meta{Name: w.dependency, Namespace: w.Workload.Namespace}, spec}))
+		dependencies.Write(encode(object[dependencySpec]{v1.APIVersion, "Dependency", meta{Name: w.dependency, Namespace: w.Namespace}, spec}))
 	}
 	return map[string][]byte{"kustomization.yaml": encode(c), dependenciesFile: dependencies.Bytes()}
 }

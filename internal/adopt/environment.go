@@ -131,7 +131,7 @@ func (k *container) takeAll(prefix, configMap, secret string) {
 func (c *caller) configMap(name string) map[string]string {
 	key := c.key(c.namespace, name)
 	if c.configMaps[key] == nil {
-		c.platform.Warnings = append(c.platform.Warnings, fmt.Sprintf("the ConfigMap %s is not among the manifests, or is there twice, so any calls in it are not seen", key))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the ConfigMap %s is not among the manifests, or is there twice, so any calls in it are not seen", key))
 	}
 	return c.configMaps[key]
 }

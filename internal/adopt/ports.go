@@ -70,7 +70,7 @@ func (k *container) impliedPort(m mention, others []mention) (_ target, problem 
 			return t, ""
 		}
 	}
-	candidates := m.service.ports
+	candidates := m.ports
 	if len(candidates) > 1 {
 		candidates = nil
 		for _, other := range others {

@@ -43,7 +43,7 @@ func (c *caller) rewrite() rewrite {
 
 func (r *rewrite) container(k *container) {
 	step := func(op, path string, value any) { r.patch = append(r.patch, operation{op, k.path + path, value}) }
-	step("test", "/name", k.Container.Name)
+	step("test", "/name", k.Name)
 	var first []corev1.EnvVar // to go before all others, which may refer to them
 	for _, f := range slices.Concat(k.order, k.arguments) {
 		if f.edits == nil {

@@ -89,25 +89,32 @@ func SecretUses(pod *corev1.PodSpec) map[string]Use {
 				add(to, Use{Mounted: !fixed, Fixed: fixed, Volume: true})
 			}
 		}
-		for _, from := range c.EnvFrom {
-			if from.SecretRef != nil {
-				add(reference{from.SecretRef.Name, from.SecretRef.Optional}, Use{Fixed: true})
-			} else if from.ConfigMapRef != nil {
-				add(reference{v1.ConfigMapPrefix + from.ConfigMapRef.Name, from.ConfigMapRef.Optional}, Use{Fixed: true})
-			}
-		}
-		for _, variable := range c.Env {
-			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-				add(reference{from.SecretKeyRef.Name, from.SecretKeyRef.Optional}, Use{Fixed: true})
-			} else if from != nil && from.ConfigMapKeyRef != nil {
-				add(reference{v1.ConfigMapPrefix + from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional}, Use{Fixed: true})
-			}
+		for _, to := range inEnvironment(c) {
+			add(to, Use{Fixed: true})
 		}
 	}
 	for _, to := range atStart {
 		add(to, Use{Fixed: !uses[to.secret].Mounted, Volume: true})
 	}
 	return uses
+}
+
+func inEnvironment(c corev1.Container) (all []reference) {
+	for _, from := range c.EnvFrom {
+		if from.SecretRef != nil {
+			all = append(all, reference{from.SecretRef.Name, from.SecretRef.Optional})
+		} else if from.ConfigMapRef != nil {
+			all = append(all, reference{v1.ConfigMapPrefix + from.ConfigMapRef.Name, from.ConfigMapRef.Optional})
+		}
+	}
+	for _, variable := range c.Env {
+		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+			all = append(all, reference{from.SecretKeyRef.Name, from.SecretKeyRef.Optional})
+		} else if from != nil && from.ConfigMapKeyRef != nil {
+			all = append(all, reference{v1.ConfigMapPrefix + from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Optional})
+		}
+	}
+	return all
 }
 
 func secretsIn(v corev1.Volume) (all []reference) {

@@ -278,6 +278,14 @@ func groupOf(apiVersion string) string {
 	return group
 }
 
+func (r *reader) kindOf(is typeMeta) (_ kind, known bool) {
+	if k, found := workloadKinds[is.kind]; found && r.set.ReadsWorkloads && k.apiVersion == is.apiVersion {
+		return k, true
+	}
+	k, known := kinds[is.kind]
+	return k, known
+}
+
 // readObject reads n if it is of a kind that matters. The items of a typed list
 // may leave their type to be implied.
 func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
@@ -294,10 +302,7 @@ func (r *reader) readObject(n *yaml.Node, implied typeMeta, t *template) {
 	name := find(members(find(top, "metadata").value), "name").text()
 	object := strings.TrimSpace(printable(is.kind) + " " + printable(name))
 
-	k, known := kinds[is.kind]
-	if other := workloadKinds[is.kind]; r.set.ReadsWorkloads && other.apiVersion == is.apiVersion && other.read != nil {
-		k, known = other, true
-	}
+	k, known := r.kindOf(is)
 	itemKind, isList := strings.CutSuffix(is.kind, "List")
 	r.sawObject = r.sawObject || is.kind != "" && !isList
 	ours := strings.Contains(strings.ToLower(groupOf(is.apiVersion)), "depbroker")

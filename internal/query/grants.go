@@ -75,7 +75,7 @@ func (g *granter) of(r store.Record) (grants []isolation.Grant, _ error) {
 		}
 		for _, e := range o.Local.Endpoints() {
 			plan, _ := o.Plan(e.Plan)
-			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || !(isAsked && d.uses(e) || g.wasGiven(r, e)) {
+			if e.Kind == catalog.Gateway || !view.Decide(plan).Allowed() || (!isAsked || !d.uses(e)) && !g.wasGiven(r, e) {
 				continue
 			}
 			for _, port := range isolation.Ports(e) {

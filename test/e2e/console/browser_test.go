@@ -239,16 +239,6 @@ func (p *tab) expect(expression, want string) {
 	}
 }
 
-// await is for what the browser does only after a page has loaded.
-func (p *tab) await(condition string) {
-	p.t.Helper()
-	harness.Eventually(p.t, condition, func() bool {
-		holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](condition))
-		p.must(err)
-		return holds
-	})
-}
-
 func (p *tab) prefer(scheme string) {
 	p.t.Helper()
 	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
