@@ -45,7 +45,7 @@ type Cluster struct {
 	// environment or arguments. It is nil where the broker can't see pods.
 	HardCoded  func(ctx context.Context, app *catalog.App) ([]string, error)
 	Unrecorded Unrecorded // nil unless it serves Dependencies
-	// Refused lists the Dependencies that ask for an app, and have never had it.
+	// Refused lists the Dependencies that ask for an app and have never had it, and the bundles that wait.
 	Refused func(ctx context.Context, app string) ([]lifecycle.Declaration, error)
 	Network isolation.Network
 }

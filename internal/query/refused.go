@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/depbroker/depbroker/internal/lifecycle"
 )
 
-// A Refusal is a Dependency that asks for an app, and so far has no record in the store.
+// A Refusal is a Dependency that asks for an app, by name or in a bundle, and doesn't get it.
 type Refusal struct {
 	Namespace  string `json:"namespace"`
 	Dependency string `json:"dependency"`
@@ -27,6 +28,14 @@ func (p Platform) Refusals(ctx context.Context, app string, paging Paging) (Page
 			return Page[Refusal]{}, err
 		}
 	}
+	asking = slices.DeleteFunc(asking, func(d lifecycle.Declaration) bool {
+		if d.App == app {
+			return false
+		}
+		_, _, err := p.Resolve(d)
+		refusal, refused := errors.AsType[*lifecycle.Error](err)
+		return !refused || !slices.Contains(refusal.Missing, app)
+	})
 	page, err := pageOf(asking, paging, func(d lifecycle.Declaration) string { return d.Namespace + "/" + d.Name })
 	refusals := Page[Refusal]{Items: []Refusal{}, Next: page.Next}
 	for _, d := range page.Items {

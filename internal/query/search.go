@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,17 +46,17 @@ func (p Platform) termsOf(ctx context.Context, s Search) (t terms, _ error) {
 		t.app.notice(r.Value.App)
 		t.plan.notice(r.Value.Plan)
 		t.namespace.notice(r.Value.Namespace)
-		t.consumer.notice(r.Value.Parameters.Consumer)
+		t.consumer.notice(shownAs(r.Value))
 		return true
 	})
 	return t, err
 }
 
-// SearchOutdated lists the gone bindings that match, and then the stale ones, and counts them all. A
+// SearchOutdated lists the gone bindings that match, and then the stale ones, and counts what a search finds. A
 // bundle matches each app that it asks for or holds. No more than a page is in memory.
 func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (_ Page[Outdated], total int, _ error) {
 	t, err := p.termsOf(ctx, s)
-	if err == nil {
+	if err == nil && s != (Search{}) {
 		err = p.eachMatch(ctx, t, store.Position{}, func(State, filters.View, store.Record, store.BindingRecord) bool {
 			total++
 			return true
@@ -86,9 +87,12 @@ func (p Platform) SearchOutdated(ctx context.Context, s Search, paging Paging) (
 	return page, total, err
 }
 
+// shownAs is the name in an instance's row.
+func shownAs(in *store.Instance) string { return cmp.Or(in.Parameters.Consumer, in.Owner, in.Name) }
+
 func (p Platform) eachMatch(ctx context.Context, t terms, from store.Position, visit func(State, filters.View, store.Record, store.BindingRecord) bool) error {
 	return p.each(ctx, from, func(r store.Record, view filters.View) bool {
-		if !t.namespace.matches(r.Value.Namespace) || !t.consumer.matches(r.Value.Parameters.Consumer) {
+		if !t.namespace.matches(r.Value.Namespace) || !t.consumer.matches(shownAs(r.Value)) {
 			return true
 		}
 		var state State
@@ -109,6 +113,9 @@ func (p Platform) eachMatch(ctx context.Context, t terms, from store.Position, v
 func (t terms) matchApp(snapshot *lifecycle.Snapshot, view filters.View, in *store.Instance, b *store.Binding) bool {
 	if named := t.app.matches(in.App) && t.plan.matches(in.Plan); named || in.App != catalog.BundleName {
 		return named
+	}
+	if o := view.Offering(t.app.text); t.plan.text != "" && o != nil && !slices.ContainsFunc(o.Plans, func(p catalog.Plan) bool { return t.plan.matches(p.Name) }) {
+		return false
 	}
 	var keys demand
 	keys.add(store.Record{Bindings: []store.BindingRecord{{Value: b}}})

@@ -19,6 +19,7 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/serving"
 )
 
@@ -210,7 +211,9 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		return err
 	}
 	if d.status.ServedBy = servedBy(s.Catalog, d.Namespace, result); d.before.Binding.Name != "" && d.status.Binding.Hash != d.before.Binding.Hash {
-		d.changes = changesTo(result.Delivery, records.Binding)
+		if d.changes = changesTo(result.Delivery, records.Binding); d.changes == "" && d.status.URI != d.before.URI { // the store has lost the old one
+			d.changes = query.Change{Key: "uri", From: d.before.URI, To: d.status.URI}.String()
+		}
 	}
 	renamed, err := b.deleteOthers(ctx, d, name)
 	if err != nil {

@@ -50,19 +50,21 @@ func changesTo(now store.Delivery, before *store.Binding) string {
 	}
 	var lines []string
 	for _, change := range changes {
-		lines = append(lines, change.String())
+		if change.Key != "ca.crt" {
+			lines = append(lines, change.String())
+		}
 	}
 	return humanize.List(lines, maxNamed)
 }
 
-// Refused lists the Dependencies that have asked for an app, and have never had it.
+// Refused lists the Dependencies that have asked for an app and never had it, and the bundles that wait.
 func Refused(c *cluster.Cluster) func(context.Context, string) ([]lifecycle.Declaration, error) {
 	return func(ctx context.Context, app string) (all []lifecycle.Declaration, _ error) {
 		objects, err := c.List(ctx, cluster.Dependency)
 		for _, listed := range objects {
 			object := listed.(*cluster.Object)
-			if ready := meta.FindStatusCondition(object.Status.Conditions, v1.ConditionReady); ready != nil && ready.Reason == v1.ReasonNotInCatalog {
-				if d := read(object); d.App == app {
+			if ready := meta.FindStatusCondition(object.Status.Conditions, v1.ConditionReady); ready != nil && (ready.Reason == v1.ReasonNotInCatalog || ready.Reason == v1.ReasonWaiting) {
+				if d := read(object); d.App == app || d.App == catalog.BundleName {
 					all = append(all, d.Declaration)
 				}
 			}

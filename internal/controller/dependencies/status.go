@@ -185,15 +185,16 @@ func (b *binder) report(ctx context.Context, d *dependency) error {
 	}
 	b.reported.Set(d.object, report{d.object.GetResourceVersion(), time.Now()})
 	ready := meta.FindStatusCondition(d.status.Conditions, v1.ConditionReady)
-	if last := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady); last == nil || last.Reason != ready.Reason {
+	last := meta.FindStatusCondition(d.before.Conditions, v1.ConditionReady)
+	if d.cause != "" && (last == nil || last.Message != ready.Message) {
+		b.Log.WarnContext(ctx, "a Dependency is refused", "namespace", d.Namespace, "dependency", d.Name, "app", controller.Clip(d.App, 63), "reason", controller.Clip(d.cause, controller.MaxNote))
+	}
+	if last == nil || last.Reason != ready.Reason {
 		kind := corev1.EventTypeWarning
 		if ready.Status == metav1.ConditionTrue {
 			kind = corev1.EventTypeNormal
 		}
 		b.Events.Eventf(d.object, nil, kind, ready.Reason, "Bind", "%s", ready.Message)
-		if d.cause != "" {
-			b.Log.WarnContext(ctx, "a Dependency is refused", "namespace", d.Namespace, "dependency", d.Name, "app", d.status.App, "reason", controller.Clip(d.cause, controller.MaxNote))
-		}
 	}
 	if d.changes != "" {
 		b.Tell(d.object, corev1.EventTypeNormal, "AddressChanged", "Bind", "served by "+d.status.ServedBy+"; "+d.changes)

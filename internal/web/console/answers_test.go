@@ -92,14 +92,15 @@ func TestTheCatalogCountsItsRows(t *testing.T) {
 func TestARefusedDependencyIsListedWithItsGrant(t *testing.T) {
 	vault := declare("platform", "vault")
 	vault.Scope = catalog.ScopeGranted
-	p := platformOf(t, []catalog.App{vault})
+	p := platformOf(t, append(inShop("open"), vault))
 	p.Refused = func(_ context.Context, app string) ([]lifecycle.Declaration, error) {
 		d := lifecycle.Declaration{Namespace: "shop", Name: "mine"}
-		d.App = app
-		return []lifecycle.Declaration{d}, nil
+		all := lifecycle.Declaration{Namespace: "lab", Name: "all"}
+		d.App, all.App, all.Consumer, all.Dependencies = app, catalog.BundleName, "probe", []string{"vault"}
+		return []lifecycle.Declaration{d, all}, nil
 	}
-	says(t, p, "/apps/vault", "mine shop", "no policy grants it here", `spec: {namespaces: ["shop"], grant: ["vault"]}`)
-	says(t, p, "/apps/valut", "mine shop", "not: To grant it")
+	says(t, p, "/apps/vault", "mine shop", "all lab", `namespaces: ["lab"]`, "no policy grants it here", `spec: {namespaces: ["shop"], grant: ["vault"]}`)
+	says(t, p, "/apps/valut", "mine shop", "not: To grant it", "not: all lab")
 }
 
 func TestPreviousLeadsBack(t *testing.T) {
@@ -133,6 +134,16 @@ func TestManyCallersAreFoldedByNamespace(t *testing.T) {
 }
 
 func TestLongNamesAreToldApart(t *testing.T) {
-	p := platformOf(t, inShop("customer-notification-email-service", "customer-notification-push-service", "customer-notification-sms-service"))
+	p := platformOf(t, inShop("customer-notification-email-service", "customer-notification-push-service", "customer-notification-sms-service", "customer-nominations-service"))
 	says(t, p, "/graph", "…email-service", "…push-service", "…sms-service")
+}
+
+func TestATrimmedPictureStillListsItsCallers(t *testing.T) {
+	var names []string
+	for i := range maxNodes {
+		names = append(names, fmt.Sprint("app", i))
+	}
+	p := platformOf(t, inShop(names...))
+	depend(t, p, p, "lab", "probe", "app0")
+	says(t, p, "/graph?namespace=shop", "too much", "Called by probe")
 }

@@ -29,6 +29,37 @@ func (p *part) needed() map[string]bool {
 	return ids
 }
 
+// A neighbourhood is the centre and what is next to it, as text, which fits any screen and is never trimmed away.
+type neighbourhood struct{ Own, Callers, Needs clipped[nodeLink] }
+
+type nodeLink struct {
+	Name, URL string
+	Size      int // of a fold
+}
+
+func (p *part) neighbourhood() *neighbourhood {
+	needed, calls := p.needed(), map[string]bool{}
+	for _, e := range p.Edges {
+		calls[e.From] = calls[e.From] || p.centre[e.To] && !p.centre[e.From]
+	}
+	links := func(ids map[string]bool) clipped[nodeLink] {
+		var all []nodeLink
+		for _, n := range p.Nodes {
+			if f := p.folded[n.ID]; ids[n.ID] {
+				all = append(all, nodeLink{n.Name, cmp.Or(f.url, graphURL(n.ID)), f.size})
+			}
+		}
+		return clip(all)
+	}
+	switch len(p.centre) {
+	case 0:
+		return nil
+	case 1:
+		return &neighbourhood{Callers: links(calls), Needs: links(needed)}
+	}
+	return &neighbourhood{links(p.centre), links(calls), links(needed)}
+}
+
 // keep drops the nodes that fail a test, with their edges.
 func (p *part) keep(test func(id string) bool) {
 	p.Nodes = slices.DeleteFunc(p.Nodes, func(n query.Node) bool { return !test(n.ID) })
@@ -65,7 +96,7 @@ func (p *part) fold(r request) {
 	}
 	needed, groups := p.needed(), map[string][]query.Node{}
 	for _, n := range p.Nodes {
-		if !p.centre[n.ID] && !slices.Contains(r.query["open"], n.Place()) && (!needed[n.ID] || len(needed) > unfolded) {
+		if !p.centre[n.ID] && n.Place() != "" && !slices.Contains(r.query["open"], n.Place()) && (!needed[n.ID] || len(p.centre) > 1 && len(needed) > unfolded) {
 			id := fmt.Sprint(n.Place(), " ", needed[n.ID], " ", p.distance[n.ID]) // which no node has
 			groups[id] = append(groups[id], n)
 		}

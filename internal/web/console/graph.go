@@ -32,6 +32,7 @@ type graphPage struct {
 	Deeper         int    // the callers beyond that
 	Absent         string // why the namespace has no part in it
 	Picture        *picture
+	Around         *neighbourhood
 	Overview       table[*namespaceSummary] // in place of a picture of everything
 	Matches        table[query.Node]        // if App is no node's name
 }
@@ -71,6 +72,7 @@ func loadGraph(r request) (any, error) {
 	}
 	if page.Overview.Rows == nil && page.Nodes > 0 && page.Absent == "" {
 		shown.fold(r)
+		page.Around = shown.neighbourhood()
 		nodes, edges := len(shown.Nodes), len(shown.Edges)
 		shown.trim()
 		page.Trimmed = len(shown.Nodes) < nodes || len(shown.Edges) < edges

@@ -107,7 +107,7 @@ func TestALargeChainIsBoundedAndNoNodeIsCutOff(t *testing.T) {
 	p.Graph = graphOf(edges...)
 	p.trim()
 	drawn := draw(p, nil)
-	if len(drawn.Nodes) != maxNodes || len(drawn.Edges) != maxEdges || drawn.Apart != 0 || drawn.Callers == nil {
+	if len(drawn.Nodes) != maxNodes || len(drawn.Edges) != maxEdges || drawn.Apart != 0 || !slices.ContainsFunc(drawn.Nodes, func(n *drawnNode) bool { return n.Centre }) {
 		t.Errorf("drew %d nodes and %d edges, with some apart at %d", len(drawn.Nodes), len(drawn.Edges), drawn.Apart)
 	}
 }

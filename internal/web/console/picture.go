@@ -16,8 +16,6 @@ type picture struct {
 	Nodes         []*drawnNode
 	Edges         []drawnEdge
 	Apart         int // where the nodes with no edge start, if there are any
-	// The centre and its neighbours are also listed as text, which fits any screen.
-	Own, Callers, Needs []*drawnNode
 }
 
 // Shrinks says that the picture is still readable at a laptop's width.
@@ -88,8 +86,9 @@ func draw(g part, degrees map[string]degree) *picture {
 		}
 		p.Nodes, nodes[n.ID] = append(p.Nodes, drawn), drawn
 	}
-	tellApart(p.Nodes)
-	p.list(g)
+	for range 3 { // some that differ from the others may still read alike
+		tellApart(p.Nodes)
+	}
 	ports := portsOf(wires)
 	for i, e := range g.Edges {
 		from, to := nodes[e.From], nodes[e.To]
@@ -100,24 +99,6 @@ func draw(g part, degrees map[string]degree) *picture {
 	// The Tab key goes column by column.
 	slices.SortFunc(p.Nodes, func(a, b *drawnNode) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Y, b.Y)) })
 	return p
-}
-
-func (p *picture) list(g part) {
-	needed, calls := g.needed(), map[string]bool{}
-	for _, e := range g.Edges {
-		calls[e.From] = calls[e.From] || g.centre[e.To] && !g.centre[e.From]
-	}
-	for _, n := range p.Nodes {
-		if n.Centre && len(g.centre) > 1 {
-			p.Own = append(p.Own, n)
-		}
-		if calls[n.ID] {
-			p.Callers = append(p.Callers, n)
-		}
-		if needed[n.ID] {
-			p.Needs = append(p.Needs, n)
-		}
-	}
 }
 
 // tellApart has long names that would read the same show where they differ.
@@ -202,8 +183,10 @@ func (n *drawnNode) describe(d degree) {
 		n.Detail = "missing"
 	}
 	n.Title = fmt.Sprintf("%s (%s): depends on %d, used by %d", name, strings.TrimSuffix(string(n.Kind)+", in "+n.Place(), ", in "), d.needs, d.neededBy)
-	n.URL = root + "/graph?app=" + url.QueryEscape(n.ID)
+	n.URL = graphURL(n.ID)
 }
+
+func graphURL(id string) string { return root + "/graph?app=" + url.QueryEscape(id) }
 
 func (n *drawnNode) halo() string {
 	return fmt.Sprintf("M%d %dh%dv%dh-%[3]dz", n.X-3, n.Y-3, nodeWidth+6, nodeHeight+6)
