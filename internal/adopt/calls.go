@@ -184,7 +184,7 @@ func (k *container) takesKept(at place) bool {
 func (k *container) convert(m mention, p ports) {
 	call, edits := k.call(m, k.Name), map[*field][]edit{}
 	call.Port = cmp.Or(p.host.port.Called, call.Port)
-	call.Left = cmp.Or(k.fixed, m.service.fixed, k.obstacle(m), m.place(m.Host).kept, p.problem)
+	call.Left = cmp.Or(k.fixed, m.fixed, k.obstacle(m), m.place(m.Host).kept, p.problem)
 	add := func(at place, t target, word string) {
 		written, known := at.Written(at.Span)
 		switch {

@@ -24,7 +24,7 @@ type Options struct {
 	// JudgesApps says that a controller finds out whether each exported app is serving.
 	JudgesApps bool
 	// ReviewToken lets callers sign in with a bearer token. It returns the namespace
-	// that a token belongs to, "" for a bad token, and an error when it cannot tell.
+	// that a token belongs to, auth.Admin or auth.Viewer for an operator's, "" for a bad token, and an error when it cannot tell.
 	ReviewToken func(ctx context.Context, token string) (namespace string, err error)
 	Cluster     query.Cluster
 	Webhook     http.Handler

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/depbroker/depbroker/internal/auth"
+	"github.com/depbroker/depbroker/internal/names"
 )
 
 // Audience keeps a token that was meant for another service from working here,
@@ -167,7 +168,7 @@ func namespaceOf(status authenticationv1.TokenReviewStatus) string {
 	}
 	account, isAccount := strings.CutPrefix(status.User.Username, accountPrefix)
 	namespace, name, _ := strings.Cut(account, ":")
-	if !isAccount || name == "" || strings.Contains(name, ":") {
+	if !isAccount || !names.IsLabel(namespace) || name == "" || strings.Contains(name, ":") {
 		return ""
 	}
 	return namespace

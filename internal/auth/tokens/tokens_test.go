@@ -109,6 +109,7 @@ func TestOnlyAServiceAccountForOurAudienceHasANamespace(t *testing.T) {
 		{signedIn("system:serviceaccount:shop:web"), ""},
 		{signedIn("system:serviceaccount:shop", "depbroker"), ""},
 		{signedIn("system:serviceaccount:shop:web:more", "depbroker"), ""},
+		{signedIn("system:serviceaccount:_admin:web", "depbroker"), ""},
 		{signedIn("shop:web", "depbroker"), ""},
 		{unauthenticated, ""},
 	} {

@@ -345,7 +345,7 @@ func redirected(t team) {
 		t.Errorf("it is served by %q", got)
 	}
 	t.must(cluster.ApplyYAML(t.Context(), t.api, "{apiVersion: v1, kind: Service, metadata: {namespace: redirected, name: forgotten, labels: {depbroker.dev/app: journal}}, spec: {ports: [{port: 81}]}}"))
-	const want = "Normal AddressChanged served by private copy (Service redirected/forgotten); uri: http://journal-api.default.svc:80 → http://forgotten.redirected.svc:81"
+	const want = "Normal AddressChanged served by private copy (Service forgotten); uri: http://journal-api.default.svc:80 → http://forgotten.redirected.svc:81"
 	if got := t.wantEvents("journal", v1.ReasonBound, "AddressChanged")[1]; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
