@@ -65,6 +65,10 @@ func TestAdminAPI(t *testing.T) {
 				other.URL = b.URL
 				fits(what, other.Do(method, path, body).Want(http.StatusForbidden), refused)
 			}
+			if route == "/passwords" { // which takes a token
+				fits(what, admin.Do(method, path, body).Want(http.StatusForbidden), refused)
+				continue
+			}
 			reply := admin.Do(method, path, body).Want(http.StatusOK)
 			same(t, what, "no-store", reply.Header.Get("Cache-Control"))
 			if route != "/openapi.yaml" && route != "/backup" {

@@ -108,11 +108,11 @@ func TestPolicyThatIsCutShortStaysThroughRestarts(t *testing.T) {
 		head = "apiVersion: depbroker.dev/v1\nkind: CatalogPolicy\nmetadata: {name: all}\nspec:\n  blacklist:"
 	)
 	for name, c := range map[string]struct {
-		cut    string
-		remove func(*harness.Workspace)
+		cut, place string
+		remove     func(*harness.Workspace)
 	}{
-		"emptied, then deleted":         {"", func(w *harness.Workspace) { w.Remove(file) }},
-		"cut, then given an empty list": {head, func(w *harness.Workspace) { w.Write(file, head+" []") }},
+		"emptied, then deleted":         {"", "", func(w *harness.Workspace) { w.Remove(file) }},
+		"cut, then given an empty list": {head, ":5: CatalogPolicy all: spec.blacklist", func(w *harness.Workspace) { w.Write(file, head+" []") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -126,7 +126,7 @@ func TestPolicyThatIsCutShortStaysThroughRestarts(t *testing.T) {
 				b = w.Serve("--manifests", "manifests")
 				same(t, "plans", []string{"audit/api"}, planNames(b.Client("shop")))
 				same(t, reloadSuccess, 0, b.Metric(reloadSuccess))
-				mentions(t, "the log", b.Logs(), file+": the file held a policy")
+				mentions(t, "the log", b.Logs(), file+c.place+": the file held a policy")
 			}
 			c.remove(w)
 			awaitPlans(t, b.Client("shop"), "audit/api", "rbac/service", "rbac/service.private")
