@@ -3,6 +3,7 @@
 package install
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -120,8 +121,7 @@ func (in *Install) Run(ctx context.Context, key auth.Key) error {
 	})
 }
 
-// giveCA sets one field of an object to the CA. The API server stores nothing if it has that
-// already, and so tells no watch.
+// giveCA sets the one caBundle of an object.
 func (in *Install) giveCA(ctx context.Context, to watched, field string) error {
 	secret, err := in.secrets.Get(ctx, in.TLSSecret, metav1.GetOptions{})
 	if err != nil {
@@ -135,7 +135,15 @@ func (in *Install) giveCA(ctx context.Context, to watched, field string) error {
 	if err != nil {
 		return fmt.Errorf("the key %s of the Secret %s %w", caKey, in.TLSSecret, err)
 	}
-	patch := fmt.Appendf(nil, `[{"op": "add", "path": %q, "value": %q}]`, field, base64.StdEncoding.EncodeToString(ca.PEM))
-	_, err = in.objects.Resource(to.kind.Resource()).Patch(ctx, to.key.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: "depbroker"})
+	api, bundle := in.objects.Resource(to.kind.Resource()), base64.StdEncoding.EncodeToString(ca.PEM)
+	live, err := api.Get(ctx, to.key.Name, metav1.GetOptions{})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if text, _ := live.MarshalJSON(); bytes.Contains(text, []byte(`"caBundle":"`+bundle+`"`)) { // it came as JSON
+		return nil
+	}
+	patch := fmt.Appendf(nil, `[{"op": "add", "path": %q, "value": %q}]`, field, bundle)
+	_, err = api.Patch(ctx, to.key.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: "depbroker"})
 	return client.IgnoreNotFound(err)
 }

@@ -147,7 +147,10 @@ func (in *Install) guardKey(ctx context.Context) error {
 // keepLogin gives the ClusterServiceBroker its password, which is the same at each start.
 func (in *Install) keepLogin(ctx context.Context, key auth.Key) error {
 	data := map[string][]byte{"username": []byte(auth.Cluster), "password": []byte(key.Password(auth.Cluster, in.PasswordIssued))}
-	secret, err := in.create(ctx, in.Name+"-"+ClusterAuth, corev1.SecretTypeOpaque, data)
+	secret, err := in.secrets.Get(ctx, in.Name+"-"+ClusterAuth, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		secret, err = in.create(ctx, in.Name+"-"+ClusterAuth, corev1.SecretTypeOpaque, data)
+	}
 	if err != nil {
 		return err
 	}

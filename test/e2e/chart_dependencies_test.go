@@ -39,10 +39,11 @@ func TestChartFromTheReleaseToDependencies(t *testing.T) {
 	r.Serve().Stop()
 }
 
+// In its own namespace, the broker does get the right to its key and certificate.
 func checkUpgradeAddsNoWideRights(w *watched, r *cluster.Release) {
 	rights := func() map[string]string {
 		var roles rbacv1.ClusterRoleList
-		w.Get(&roles, "clusterroles,roles", "--all-namespaces", "-l", "app.kubernetes.io/name=depbroker")
+		w.Get(&roles, "clusterroles", "-l", "app.kubernetes.io/name=depbroker")
 		if len(roles.Items) == 0 {
 			w.t.Fatal("the release has no roles")
 		}

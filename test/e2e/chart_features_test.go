@@ -54,7 +54,7 @@ func TestChartGrantsWideRightsOnlyWithTheirValuesAndThePolicy(t *testing.T) {
 			t.Errorf("with %q (-want +got):\n%s", values, diff)
 		}
 		policy := renderedObject[*admissionv1.ValidatingAdmissionPolicy](t, values, "ValidatingAdmissionPolicy", "depbroker.platform", "--kube-version=1.30.2-eks-1")
-		if failsClosed := policy != nil && *policy.Spec.FailurePolicy == admissionv1.Fail; failsClosed != (len(want) > 0) {
+		if policy == nil || *policy.Spec.FailurePolicy != admissionv1.Fail {
 			t.Errorf("with %q, the policy is %v", values, policy)
 		}
 	}

@@ -21,7 +21,9 @@ func TestEveryReplicaServesAndOneWrites(t *testing.T) {
 	installLooseCRD(w.Cluster, "gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
 	release := w.Install("platform", threeReplicas+"refreshSecrets: true\napplyRoutes: true")
 	w.Kubectl("create", "secret", "generic", "db", "-n", "platform", "--from-literal=uri="+database.NewDatabase())
-	first, startSecond := release.Serve(), release.Replica().Prepare()
+	replica := release.Replica()
+	replica.Serve().Stop() // a pod's first start needs the API server, for its key
+	first, startSecond := release.Serve(), replica.Prepare()
 	w.serve(first)
 	w.app("platform", "rbac", 8000, "")
 	w.wantPlans("default", "rbac/api")

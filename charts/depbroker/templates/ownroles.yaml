@@ -58,7 +58,7 @@ rules:
   - apiGroups: [{{ index . 0 }}]
     resources: [{{ index . 1 }}]
     resourceNames: [{{ index . 2 | quote }}]
-    verbs: [watch, patch]
+    verbs: [get, watch, patch]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

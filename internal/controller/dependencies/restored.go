@@ -2,9 +2,11 @@ package dependencies
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,6 +33,14 @@ func isIntact(secret *corev1.Secret) bool {
 func (b *binder) takeBack(ctx context.Context, d *dependency, secret *corev1.Secret) error {
 	if secret == nil || metav1.IsControlledBy(secret, d.object) {
 		return nil
+	}
+	// The cache may still have the Dependency that the backup replaced. Kubernetes would delete a Secret of that one's.
+	live := cluster.Dependency.New()
+	if err := b.Client.Get(ctx, client.ObjectKeyFromObject(d.object), live); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if live.GetUID() != d.object.GetUID() {
+		return apierrors.NewConflict(cluster.Dependency.Resource().GroupResource(), d.Name, errors.New("the cache is behind"))
 	}
 	secret.OwnerReferences = d.asOwner()
 	if err := b.Client.Update(ctx, secret, client.FieldOwner(controller.FieldOwner)); err != nil {

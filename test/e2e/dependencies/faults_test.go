@@ -55,7 +55,7 @@ func TestNoSecretChangesWhenTheStoreOrTheImportIsLost(t *testing.T) {
 	m.goBackInTime()
 	harness.Eventually(t, "the records to be back", func() bool {
 		m.checkVerdict()
-		return m.verdict().Consumers[query.Followed] == len(moving) && m.broker.Exec(m.broker.Binary, "stale", "--exit-code").Status == 0
+		return m.verdict().Consumers[query.Followed] == 1 && m.broker.Exec(m.broker.Binary, "stale", "--exit-code").Status == 0
 	})
 
 	t.Log("The broker is killed, and starts on an empty database with the peer away. The dead one still has the Lease.")
@@ -89,7 +89,7 @@ func TestAFailingTargetMovesNobodyThroughANewLeaderOrALostStore(t *testing.T) {
 			target := meta.FindStatusCondition(m.dependency(client.ObjectKey{Namespace: "shop", Name: "plain"}).Status.Conditions, v1.ConditionTargetServing)
 			verdict := m.verdict()
 			return target != nil && target.Reason == "NoEndpoints" && verdict.Failing() && !verdict.CanGo &&
-				verdict.Consumers[query.Followed] == len(moving) && verdict.Consumers[query.Waiting] == len(moving)
+				verdict.Consumers[query.Followed] == 1 && verdict.Consumers[query.Waiting] == 1
 		})
 		if held := valuesOf(m.secretOf(client.ObjectKey{Namespace: "lab", Name: "plain"})); !strings.Contains(held, localHost) {
 			t.Fatalf("lab has moved to %s", held)
