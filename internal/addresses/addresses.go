@@ -162,8 +162,10 @@ const (
 
 const maxHost = 253
 
-// podName matches that of a StatefulSet's pod.
-var podName = regexp.MustCompile(`-\d+$`)
+var ordinal = regexp.MustCompile(`-\d+$`)
+
+// IsPodName reports whether a label is spelt as the name of a StatefulSet's pod.
+func IsPodName(label string) bool { return ordinal.MatchString(label) }
 
 func parse(namespace, host string) (_ types.NamespacedName, _ form, prefixed bool) {
 	if len(host) > maxHost || host == "localhost" {
@@ -178,7 +180,7 @@ func parse(namespace, host string) (_ types.NamespacedName, _ form, prefixed boo
 	switch {
 	case isFull && len(labels) >= 2:
 		labels, spelt, prefixed = labels[len(labels)-2:], full, len(labels) > 2
-	case len(labels) == 3 && podName.MatchString(labels[0]):
+	case len(labels) == 3 && IsPodName(labels[0]):
 		labels, spelt, prefixed = labels[1:], short, true
 	case len(labels) == 2:
 		spelt = short

@@ -107,8 +107,6 @@ func (k *container) scan() {
 	}
 }
 
-var podName = regexp.MustCompile(`-\d+$`)
-
 // mentions tells calls from words that only happen to be a Service's name.
 func (c *caller) mentions(s setting, container string) (all []mention) {
 	name := s.name
@@ -120,7 +118,7 @@ func (c *caller) mentions(s setting, container string) (all []mention) {
 			all[len(all)-1].next = min(all[len(all)-1].next, a.Host.Start)
 		}
 		host, called := a.Host.In(s.text), c.byName[a.Service]
-		if called == nil && podName.MatchString(a.Service.Name) { // as in db-0.db
+		if called == nil && addresses.IsPodName(a.Service.Name) { // as in db-0.db
 			called, a.Prefixed = c.byName[types.NamespacedName{Namespace: c.namespace, Name: a.Service.Namespace}], true
 		}
 		switch {
