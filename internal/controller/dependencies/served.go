@@ -18,8 +18,11 @@ import (
 
 const maxNamed = 10
 
-// servedBy says which apps a Secret has. It names only the namespace's own objects.
+// servedBy says which apps a Secret has. It names only the namespace's own objects, and is "" if no app is known.
 func servedBy(c *catalog.Catalog, namespace string, result lifecycle.Result) string {
+	if len(result.Delivery.Apps) == 0 {
+		return ""
+	}
 	var others []string
 	for _, g := range result.Delivery.Apps {
 		words := string(g.Side)
