@@ -186,7 +186,7 @@ clusterServiceBroker:
   passwordIssued: "2026-01-01T00:00:00Z"
   # A Secret with the `username` and `password` of `_cluster`. Empty means that the broker makes one.
   existingSecret: ""
-  # The PEM of the broker's CA. Empty means that the broker adds it.
+  # The PEM of the broker's CA. Empty means that the broker adds it, which needs Kubernetes 1.30.
   caBundle: ""
 
 serviceMonitor:

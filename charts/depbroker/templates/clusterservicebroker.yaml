@@ -1,4 +1,7 @@
 {{- if .Values.clusterServiceBroker.enabled }}
+{{- if and .Values.tls.enabled (not .Values.clusterServiceBroker.caBundle) (not (include "depbroker.hasPolicies" .)) }}
+  {{- fail (printf "before Kubernetes 1.30, the broker gets no right to its ClusterServiceBroker, since nothing could limit that right to the CA; set clusterServiceBroker.caBundle to ca.crt from the Secret %s (on a new install, first install without clusterServiceBroker.enabled)" (include "depbroker.tlsSecret" .)) }}
+{{- end }}
 apiVersion: servicecatalog.k8s.io/v1beta1
 kind: ClusterServiceBroker
 metadata:

@@ -190,7 +190,7 @@ func (p *platform) deletingEverythingEmptiesTheStore() {
 
 func (p *platform) chartRegistersTheBroker() {
 	p.Kubectl("delete", "secret/depbroker-cluster-auth", "-n", "platform") // the broker makes its own
-	p.release.Upgrade(values + "clusterServiceBroker: {enabled: true}")
+	p.release.Upgrade(values + fmt.Sprintf("clusterServiceBroker: {enabled: true, caBundle: %q}", p.Secret("platform", "depbroker-tls")["ca.crt"]))
 	p.broker.Stop()
 	p.broker = p.release.Serve()
 	// The Service's name means nothing without pods.
