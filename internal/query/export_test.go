@@ -15,9 +15,9 @@ func IndexContents(t *testing.T, p Platform) (lines []string) {
 	if _, err := p.Health(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	for topic, mentions := range p.Index.mentions.byTopic {
-		for _, x := range mentions {
-			lines = append(lines, fmt.Sprintf("%s: %s %+v", topic, x.instance, x.owner.Value()))
+	for topic := range p.Index.mentions.byTopic {
+		for key, owner := range p.Index.mentions.under(topic) {
+			lines = append(lines, fmt.Sprintf("%s: %q %+v", topic, key, owner))
 		}
 	}
 	for base, part := range p.Index.mentions.byBase {

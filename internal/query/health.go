@@ -35,7 +35,9 @@ func (p Platform) Health(ctx context.Context) (total Health, _ error) {
 	defer x.healthLock.Release(1)
 	err := x.health.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
 		return p.eachOf(records, func(r store.Record, view filters.View) bool {
-			x.health.Values[r.Base] = x.health.Values[r.Base].plus(p.healthOf(r, view))
+			if h := p.healthOf(r, view); h != (Health{}) {
+				x.health.Values[r.Key] = x.health.Values[r.Key].plus(h)
+			}
 			return true
 		})
 	})

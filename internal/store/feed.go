@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"iter"
 	"sync"
 	"time"
 
@@ -11,8 +10,9 @@ import (
 
 // News is what has changed in a store, whichever replica wrote it.
 type News struct {
-	// Bases are the Key.Base of each record that was written or deleted.
-	Bases       []string
+	// Changed names each instance that was written or deleted, or whose bindings were. A Key
+	// with only a Base stands for any under that base URL.
+	Changed     []Key
 	Notes       RawNotes
 	Revocations map[string]time.Time
 
@@ -34,14 +34,24 @@ type Feed struct {
 	id string
 	// Each News has a number, by which a Follower knows what it has yet to read.
 	latest, startedOver uint64
-	bases               map[string]uint64
+	bases               map[string]uint64 // the last that changed something under each
+	recent              []change          // all since the News numbered forgotten
+	forgotten           uint64
 }
+
+type change struct {
+	Key
+	number uint64
+}
+
+// maxRecent bounds the changes that a Feed remembers one by one.
+const maxRecent = 4096
 
 // StartOver is for the store to call: once when it opens, and whenever News.StartOver holds.
 func (f *Feed) StartOver(id string, all News) {
 	f.mu.Lock()
 	f.latest++
-	f.id, f.startedOver, f.bases = id, f.latest, map[string]uint64{}
+	f.id, f.startedOver, f.bases, f.recent = id, f.latest, map[string]uint64{}, nil
 	f.mu.Unlock()
 	all.StartOver = true
 	f.Publish(all)
@@ -51,48 +61,14 @@ func (f *Feed) StartOver(id string, all News) {
 func (f *Feed) Tell(news News) {
 	f.mu.Lock()
 	f.latest++
-	for _, base := range news.Bases {
-		f.bases[base] = f.latest
+	for _, key := range news.Changed {
+		f.bases[key.Base], f.recent = f.latest, append(f.recent, change{key, f.latest})
+	}
+	if extra := len(f.recent) - maxRecent; extra > 0 {
+		f.forgotten, f.recent = f.recent[extra-1].number, f.recent[extra:]
 	}
 	f.mu.Unlock()
 	f.Publish(news)
-}
-
-// A Follower keeps something that is worked out from the records up to date, by
-// reading again only those that may have changed. The zero Follower has read nothing.
-// It is for one store, and one goroutine at a time.
-type Follower struct {
-	// StoreID tells the store that was last read from any other. A backup and a restore keep it.
-	StoreID string
-
-	read uint64 // the number of the last News
-}
-
-// manyBases take longer to read one by one than the whole store does.
-const manyBases = 1000
-
-// A Reread is given the records under some base URLs, all of one base before any of
-// the next. It must first forget what it knew of each base for which stale is true.
-type Reread func(stale func(base string) bool, records iter.Seq2[Record, error]) error
-
-// CatchUp covers every write that returned before the call. It calls reread only
-// if there was one. After an error, the next call reads those bases again.
-func (f *Follower) CatchUp(ctx context.Context, s Store, reread Reread) error {
-	return Steadily(ctx, s, func() error {
-		now, bases, all := f.behind(s.Feed())
-		if !all && len(bases) == 0 {
-			return nil
-		}
-		records := scanBases(ctx, s, bases)
-		if all {
-			records = Scan(ctx, s, Position{})
-		}
-		err := reread(func(base string) bool { return all || bases[base] }, records)
-		if err == nil {
-			*f = now
-		}
-		return err
-	})
 }
 
 // Steadily runs read, and again for as long as the store starts over meanwhile, since
@@ -114,28 +90,4 @@ func (f *Feed) Epoch() uint64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.startedOver
-}
-
-func (f *Follower) behind(feed *Feed) (now Follower, bases map[string]bool, all bool) {
-	feed.mu.Lock()
-	defer feed.mu.Unlock()
-	bases = map[string]bool{}
-	for base, changed := range feed.bases {
-		if changed > f.read {
-			bases[base] = true
-		}
-	}
-	return Follower{feed.id, feed.latest}, bases, f.read < feed.startedOver || len(bases) > manyBases
-}
-
-func scanBases(ctx context.Context, s Pager, bases map[string]bool) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		for base := range bases {
-			for r, err := range ScanBase(ctx, s, base) {
-				if !yield(r, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
 }

@@ -16,8 +16,8 @@ import (
 // catchUp returns the bases that a follower is told to read again, of those that tests write under.
 func (s *suite) catchUp(f *store.Follower) (bases []string) {
 	s.Helper()
-	s.must(f.CatchUp(s.Context(), s.store, func(stale func(string) bool, _ iter.Seq2[store.Record, error]) error {
-		bases = slices.DeleteFunc([]string{"", "lab", "shop"}, func(base string) bool { return !stale(base) })
+	s.must(f.CatchUp(s.Context(), s.store, func(stale store.Stale, _ iter.Seq2[store.Record, error]) error {
+		bases = slices.DeleteFunc([]string{"", "lab", "shop"}, func(base string) bool { return !stale.Has(store.Key{Base: base}) })
 		return nil
 	}))
 	return bases
@@ -48,6 +48,38 @@ func feedTellsWhereWritesWent(s *suite) {
 			want("with no write")
 		}
 	}
+}
+
+func feedNamesTheInstancesWrittenOnTheSharedURL(s *suite) {
+	f := store.Follower{ByInstance: true}
+	want := func(when string, staleIDs, readIDs string) {
+		s.Helper()
+		var gotStale, gotRead string
+		s.must(f.CatchUp(s.Context(), s.store, func(stale store.Stale, records iter.Seq2[store.Record, error]) error {
+			for _, id := range []string{"a", "b", "c"} {
+				if stale.Has(store.Key{Instance: id}) {
+					gotStale += id
+				}
+			}
+			for r, err := range records {
+				s.must(err)
+				gotRead += r.Instance
+			}
+			return nil
+		}))
+		if gotStale != staleIDs || gotRead != readIDs {
+			s.Errorf("%s, %q are stale and %q are read, want %q and %q", when, gotStale, gotRead, staleIDs, readIDs)
+		}
+	}
+	a, b, c := ref("", "a", "x"), ref("", "b", "x"), ref("", "c", "x")
+	s.put(a, sampleAt(a))
+	want("at first", "abc", "a")
+	s.put(b, sampleAt(b))
+	s.put(c, sampleAt(c))
+	want("after two new instances", "bc", "bc")
+	s.put(b, store.State{})
+	want("after a deletion", "b", "")
+	want("with no write", "", "")
 }
 
 func feedTellsOfNotesAndRevocationsBeforeTheirWriteReturns(s *suite) {

@@ -50,6 +50,7 @@ func Run(t *testing.T, fresh func(*testing.T) Place) {
 		"FeedTellsWhereWritesWent":           feedTellsWhereWritesWent,
 		"FeedTellsOfOwnWritesAtOnce":         feedTellsOfNotesAndRevocationsBeforeTheirWriteReturns,
 		"IDSurvivesReopeningAndRestoring":    idSurvivesReopeningAndRestoring,
+		"FeedNamesInstancesOnTheSharedURL":   feedNamesTheInstancesWrittenOnTheSharedURL,
 		"ScanBaseSeesOneBaseWhole":           scanBaseSeesOneBaseWhole,
 		"OnlyIsAScanWithoutTheRest":          onlyIsAScanWithoutTheRest,
 		"ClosedStoreRefuses":                 closedStoreRefuses,

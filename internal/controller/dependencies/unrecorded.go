@@ -23,7 +23,7 @@ import (
 // Unrecorded compares the cached Dependencies and Secrets with the store. It needs
 // no leader, so every replica gives the same answer.
 func Unrecorded(c *cluster.Cluster, records store.Store) query.Unrecorded {
-	return (&comparison{Cluster: c, records: records, lock: semaphore.NewWeighted(1), known: map[store.Key]recorded{}}).find
+	return (&comparison{Cluster: c, records: records, lock: semaphore.NewWeighted(1), follower: store.Follower{ByInstance: true}, known: map[store.Key]recorded{}}).find
 }
 
 type comparison struct {
@@ -92,8 +92,8 @@ func (c *comparison) candidates(ctx context.Context) (all []candidate, _ error) 
 
 // read fetches the records that are not known, or that may have changed.
 func (c *comparison) read(ctx context.Context, all []candidate) error {
-	err := c.follower.CatchUp(ctx, c.records, func(stale func(string) bool, _ iter.Seq2[store.Record, error]) error {
-		maps.DeleteFunc(c.known, func(key store.Key, _ recorded) bool { return stale(key.Base) })
+	err := c.follower.CatchUp(ctx, c.records, func(stale store.Stale, _ iter.Seq2[store.Record, error]) error {
+		maps.DeleteFunc(c.known, func(key store.Key, _ recorded) bool { return stale.Has(key) })
 		return nil
 	})
 	var keys []store.Key

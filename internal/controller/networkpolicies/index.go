@@ -21,7 +21,7 @@ import (
 // not with the bindings. A new snapshot has the whole store read, and a write only
 // its own base URL.
 type index struct {
-	query.PerBase[*opened]
+	query.Derived[*opened]
 	unrecorded query.Unrecorded
 
 	// These are as of the last refresh.
@@ -82,10 +82,11 @@ func (x *index) add(s *lifecycle.Snapshot, records iter.Seq2[store.Record, error
 		if grants == nil && err == nil {
 			continue
 		}
-		if x.Values[r.Base] == nil {
-			x.Values[r.Base] = &opened{grants: sets.New[isolation.Grant]()}
+		key := store.Key{Base: r.Base}
+		if x.Values[key] == nil {
+			x.Values[key] = &opened{grants: sets.New[isolation.Grant]()}
 		}
-		base := x.Values[r.Base]
+		base := x.Values[key]
 		base.grants.Insert(grants...)
 		base.unknown = base.unknown || err != nil
 	}

@@ -84,7 +84,7 @@ func (s *Store) finish(batch []*write) {
 func (s *Store) commit(batch []*write) error {
 	var id int
 	var added map[string]store.Count // by namespace
-	var bases []string
+	var keys []store.Key
 	err := s.update(func(tx *bolt.Tx) (result effect, _ error) {
 		id, added = tx.ID(), map[string]store.Count{}
 		if !s.synced {
@@ -98,7 +98,7 @@ func (s *Store) commit(batch []*write) error {
 			if err := e.apply(); err != nil {
 				return unchanged, err
 			}
-			bases = append(bases, w.ref.Base)
+			keys = append(keys, w.ref.Key)
 			added[e.Namespace] = added[e.Namespace].Plus(e.Added)
 			if result = max(result, changed); e.Added.Bytes > 0 {
 				result = grown
@@ -109,8 +109,8 @@ func (s *Store) commit(batch []*write) error {
 	// A commit whose last sync failed can be read all the same, and so counts.
 	if s.synced = err == nil; s.synced || !isFull(err) && s.lastCommit() == id {
 		s.count(added)
-		if bases != nil {
-			s.feed.Tell(store.News{Bases: bases})
+		if keys != nil {
+			s.feed.Tell(store.News{Changed: keys})
 		}
 	}
 	return err

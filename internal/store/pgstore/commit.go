@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -12,14 +13,14 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-// commit runs a group of writes under one base as one transaction, mostly in three
-// round trips. undone says that it began, and was given up before its commit.
-func (s *Store) commit(ctx context.Context, group []*write) (undone bool, _ error) {
-	conn, err := s.begin(context.WithValue(ctx, callerChecks{}, true), group)
+// commit runs a group of writes as one transaction, mostly in three round trips. If it is
+// impatient, it gives up on a lock after sharedPatience. undone says that it began, and was given up before its commit.
+func (s *Store) commit(ctx context.Context, group []*write, impatient bool) (undone bool, _ error) {
+	conn, err := s.begin(context.WithValue(ctx, callerChecks{}, true), group, impatient)
 	if err != nil && conn != nil && ctx.Err() == nil {
 		// The connection may be from before a restart or a switchover.
 		release(ctx, conn)
-		conn, err = s.begin(ctx, group)
+		conn, err = s.begin(ctx, group, impatient)
 	}
 	if conn == nil {
 		return false, err
@@ -38,6 +39,8 @@ func (s *Store) commit(ctx context.Context, group []*write) (undone bool, _ erro
 	return false, err
 }
 
+const setLockTimeout = `SELECT set_config('lock_timeout', $1, true)`
+
 // release keeps the connection of a transaction that is still open, which the pool
 // would close.
 func release(ctx context.Context, conn *pgxpool.Conn) {
@@ -49,12 +52,12 @@ func release(ctx context.Context, conn *pgxpool.Conn) {
 
 // begin locks and reads what the writes name. It returns any connection that it
 // has acquired, even with an error.
-func (s *Store) begin(ctx context.Context, group []*write) (*pgxpool.Conn, error) {
+func (s *Store) begin(ctx context.Context, group []*write, impatient bool) (*pgxpool.Conn, error) {
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(ctx, conn.Conn(), beginWrite, configureWrite, lockInstance, selectState, upsertInstance, upsertBinding, upsertUsage); err != nil {
+	if err := prepare(ctx, conn.Conn(), beginWrite, configureWrite, setLockTimeout, lockInstance, selectState, upsertInstance, upsertBinding, upsertUsage); err != nil {
 		return conn, err
 	}
 	var batch pgx.Batch
@@ -66,6 +69,9 @@ func (s *Store) begin(ctx context.Context, group []*write) (*pgxpool.Conn, error
 		}
 		return errors.New("the server takes no writes")
 	})
+	if impatient {
+		batch.Queue(setLockTimeout, strconv.FormatInt(sharedPatience.Milliseconds(), 10))
+	}
 	queueReads(&batch, group)
 	return conn, send(ctx, conn, &batch)
 }
@@ -78,7 +84,7 @@ const awaitStandby = `INSERT INTO depbroker_usage AS u SELECT $1, 0, 0 WHERE cur
 
 // apply decides on each write, and stores them. It fails if a limit refuses any.
 func (s *Store) apply(ctx context.Context, db querier, group []*write) error {
-	base, byNamespace, repeats := group[0].ref.Base, map[string][]*write{}, false
+	byNamespace, repeats := map[string][]*write{}, false
 	for _, w := range group {
 		if w.refusal = store.CheckGuard(w.ctx); w.refusal == nil {
 			w.after, w.refusal = w.change.Apply(w.before.State)
@@ -93,19 +99,20 @@ func (s *Store) apply(ctx context.Context, db querier, group []*write) error {
 	}
 	var batch pgx.Batch
 	if repeats && len(byNamespace) == 0 {
-		batch.Queue(awaitStandby, base)
+		batch.Queue(awaitStandby, group[0].ref.Base)
 	}
 	var usages []*usage
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) { // the order of the row locks
-		u, sum := &usage{namespace: namespace}, store.Count{}
+		u, sum, versions := &usage{namespace: namespace}, store.Count{}, steps{}
 		for _, w := range byNamespace[namespace] {
 			added, err := queueRecords(ctx, db, &batch, w)
 			if err != nil {
 				return err
 			}
 			u.added, sum = append(u.added, added), sum.Plus(added)
+			versions.add(w.ref.Key)
 		}
-		queueUsage(&batch, namespace, sum, stepUnder(base), &u.total)
+		queueUsage(&batch, namespace, sum, versions, &u.total)
 		usages = append(usages, u)
 	}
 	if batch.Len() == 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // A replica polls for what the others have written, since LISTEN doesn't work through
-// PgBouncer. Each base URL has a version, and the notes and revocations share one.
+// PgBouncer. Each namespace has a version for its own URL and one for /, and the notes and revocations share one.
 // Versions grow by random steps, so a database that has gone back in time does not come
 // to the same version with other contents.
 
@@ -39,9 +39,9 @@ func nextVersion() *pgx.Batch {
 type poller struct {
 	lock *semaphore.Weighted // of size 1; unlike a mutex's, its wait can be canceled
 	versions
-	bases map[string]int64
-	away  bool
-	at    time.Time
+	namespaces map[string]writes
+	away       bool
+	at         time.Time
 }
 
 // versions are all that a poll reads while nothing changes.
@@ -97,21 +97,21 @@ func (s *Store) poll(ctx context.Context) error {
 func (s *Store) tellChanges(ctx context.Context, tx pgx.Tx) error {
 	last := &s.polled
 	now, inHistory, err := readVersions(ctx, tx, last.notes)
-	bases := last.bases
+	namespaces := last.namespaces
 	if err == nil && now.records != last.records {
-		bases, err = readBases(ctx, tx)
+		namespaces, err = readWrites(ctx, tx)
 	}
 	if err != nil {
 		return err
 	}
 	var news store.News
 	startOver := now.id != last.id || !inHistory
-	for base, version := range last.bases {
-		startOver = startOver || bases[base] < version
+	for name, was := range last.namespaces {
+		startOver = startOver || namespaces[name].own < was.own || namespaces[name].shared < was.shared
 	}
-	for base, version := range bases {
-		if version != last.bases[base] {
-			news.Bases = append(news.Bases, base)
+	if !startOver {
+		if news.Changed, err = changedBetween(ctx, tx, last.namespaces, namespaces); err != nil {
+			return err
 		}
 	}
 	after := last.notes
@@ -126,7 +126,7 @@ func (s *Store) tellChanges(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
-	last.versions, last.bases, last.away = now, bases, false
+	last.versions, last.namespaces, last.away = now, namespaces, false
 	if startOver {
 		s.feed.StartOver(now.id, news)
 	} else {
@@ -144,15 +144,34 @@ func readVersions(ctx context.Context, db querier, notes int64) (now versions, i
 	return now, inHistory, err
 }
 
-func readBases(ctx context.Context, db querier) (map[string]int64, error) {
-	bases := map[string]int64{}
-	var base string
-	var version int64
-	rows, _ := db.Query(ctx, `SELECT namespace, writes FROM depbroker_usage WHERE writes > 0
-		UNION ALL SELECT '', coalesce(sum(shared_writes), 0)::bigint FROM depbroker_usage`) // rows holds the error
-	_, err := pgx.ForEachRow(rows, []any{&base, &version}, func() error {
-		bases[base] = version
+// writes are a namespace's two versions.
+type writes struct{ own, shared int64 }
+
+func readWrites(ctx context.Context, db querier) (map[string]writes, error) {
+	all := map[string]writes{}
+	var namespace string
+	var w writes
+	rows, _ := db.Query(ctx, `SELECT namespace, writes, shared_writes FROM depbroker_usage`) // rows holds the error
+	_, err := pgx.ForEachRow(rows, []any{&namespace, &w.own, &w.shared}, func() error {
+		all[namespace] = w
 		return nil
 	})
-	return bases, err
+	return all, err
+}
+
+func changedBetween(ctx context.Context, db querier, last, now map[string]writes) (changed []store.Key, _ error) {
+	since := map[string]int64{}
+	for namespace, w := range now {
+		if w.own != last[namespace].own {
+			changed = append(changed, store.Key{Base: namespace})
+		}
+		if w.shared != last[namespace].shared {
+			since[namespace] = last[namespace].shared
+		}
+	}
+	if len(since) == 0 {
+		return changed, nil
+	}
+	onShared, err := followTrails(ctx, db, since)
+	return append(changed, onShared...), err
 }

@@ -62,6 +62,7 @@ var migrations = []string{`
 
 	ALTER TABLE depbroker_revocations ADD version bigint NOT NULL DEFAULT 0;
 	ALTER TABLE depbroker_revocations ALTER version DROP DEFAULT; -- or the feed would miss an old replica's
+	ALTER TABLE depbroker_usage ADD shared_trail text[] NOT NULL DEFAULT '{}'; -- see trail.go
 	CREATE TABLE depbroker_history (version bigint PRIMARY KEY, replaced timestamptz NOT NULL);
 `}
 

@@ -30,10 +30,11 @@ type Store struct {
 	gate   store.Gate
 	limits store.Limits
 	queues queues
+	offers chan *offer
 
 	feed   store.Feed
 	polled poller
-	stop   func() // ends the polling, and waits for that
+	stop   func() // ends the polling and the committers, and waits for them
 }
 
 // Open connects, and brings the database's tables up to date.
@@ -46,7 +47,7 @@ func Open(ctx context.Context, url string, limits store.Limits) (*Store, error) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{pager: pager{pool}, pool: pool, limits: limits}
+	s := &Store{pager: pager{pool}, pool: pool, limits: limits, offers: make(chan *offer)}
 	s.queues.byBase = map[string][]*write{}
 	s.gate.Width = max(1, int(config.MaxConns)/4)
 	s.polled.lock = semaphore.NewWeighted(1)
@@ -58,11 +59,14 @@ func Open(ctx context.Context, url string, limits store.Limits) (*Store, error) 
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var polling sync.WaitGroup
-	polling.Go(func() { s.keepPolling(ctx) })
+	var running sync.WaitGroup
+	running.Go(func() { s.keepPolling(ctx) })
+	for range committers {
+		running.Go(func() { s.keepCommitting(ctx) })
+	}
 	s.stop = func() {
 		cancel()
-		polling.Wait()
+		running.Wait()
 	}
 	return s, nil
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // A namespace's commits take turns, so the writes that arrive under a base URL during
-// one commit share the next. Bases share none, so that none waits for another's locks.
+// one commit share the next. Such a group first tries to share a transaction with those of
+// other base URLs: see together.go.
 
 // maxGroup keeps a transaction well within the timeout.
 const maxGroup = 32
@@ -54,7 +55,10 @@ func (s *Store) drain(ctx context.Context, base string) {
 		var again []*write
 		undone := false
 		err := s.admit(ctx, base, func(ctx context.Context) (err error) {
-			undone, err = s.commit(ctx, group)
+			if settled, err := s.commitTogether(group); settled {
+				return err
+			}
+			undone, err = s.commit(ctx, group, false)
 			return err
 		})
 		full, isLimit := errors.AsType[*overLimit](err)

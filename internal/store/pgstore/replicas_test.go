@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/depbroker/depbroker/internal/store"
 	"github.com/depbroker/depbroker/internal/store/pgstore"
@@ -224,4 +226,48 @@ func TestReplicaStartsOverWhenTheDatabaseGoesBackInTime(t *testing.T) {
 	started, err := store.OpenNotes[int](t.Context(), replica(t, url), store.Peers)
 	must(err)
 	harness.Eventually(t, "a new replica to have the notes that the database lost", func() bool { return maps.Equal(started.All(), all) })
+}
+
+func TestLockedNamespaceHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Start(t).NewDatabase()
+	s, err := pgstore.Open(t.Context(), url, storetest.Roomy)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	provision := func(namespace string, n int) error {
+		return s.Update(t.Context(), store.Ref{Key: store.Key{Base: namespace, Instance: fmt.Sprint(n)}}, func(store.State) (store.State, error) {
+			return store.State{Instance: &store.Instance{Namespace: namespace}}, nil
+		})
+	}
+	holder, err := pgx.Connect(t.Context(), url)
+	if err == nil {
+		defer holder.Close(t.Context())
+		err = errors.Join(provision("locked-0", 0), provision("locked-1", 0), provision("locked-2", 0))
+	}
+	if err == nil {
+		_, err = holder.Exec(t.Context(), `BEGIN; SELECT FROM depbroker_usage FOR UPDATE`)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	var locked, others errgroup.Group
+	for i := range 60 {
+		if i%20 == 10 {
+			locked.Go(func() error { return provision(fmt.Sprint("locked-", i/20), i) })
+		}
+		others.Go(func() error { return provision(fmt.Sprint("ns", i), i) })
+	}
+	if err := others.Wait(); err != nil {
+		t.Errorf("beside the locked namespaces: %v", err)
+	}
+	// Had the others waited for the locked writes, those would have timed out by now.
+	if _, err := holder.Exec(t.Context(), `ROLLBACK`); err != nil {
+		t.Fatal(err)
+	}
+	if err := locked.Wait(); err != nil {
+		t.Errorf("once the locks were gone: %v", err)
+	}
 }

@@ -104,7 +104,7 @@ func (c *copier) flush(ctx context.Context, tx pgx.Tx) error {
 		if err := share(ctx, tx, t, &batch); err != nil {
 			return err
 		}
-		queueUsage(&batch, t.Namespace, t.Added, steps{step(), step()}, new(store.Count))
+		queueUsage(&batch, t.Namespace, t.Added, steps{writes: writes{step(), step()}}, new(store.Count))
 	}
 	*c = copier{tallies: map[string]*store.Tally{}}
 	return tx.SendBatch(ctx, &batch).Close()

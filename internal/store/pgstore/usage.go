@@ -9,26 +9,31 @@ import (
 	"github.com/depbroker/depbroker/internal/store"
 )
 
-const upsertUsage = `INSERT INTO depbroker_usage AS u (namespace, instances, bindings, bytes, writes, shared_writes) VALUES ($1, $2, $3, $4, $5, $6)
+const upsertUsage = `INSERT INTO depbroker_usage AS u (namespace, instances, bindings, bytes, writes, shared_writes, shared_trail)
+	VALUES ($1, $2, $3, $4, $5, $6, $7)
 	ON CONFLICT (namespace) DO UPDATE SET instances = u.instances + $2, bindings = u.bindings + $3, bytes = u.bytes + $4,
-		writes = u.writes + $5, shared_writes = u.shared_writes + $6
+		writes = u.writes + $5, shared_writes = u.shared_writes + $6, shared_trail = ($7::text[] || u.shared_trail)[:` + trailLength + `]
 	RETURNING instances, bindings, bytes`
 
 // steps are what a commit adds to the versions. They are kept by namespace, also those made on /, which would otherwise all wait
 // for one row.
-type steps struct{ own, shared int64 }
+type steps struct {
+	writes
+	instances []string // those that were written on /
+}
 
-func stepUnder(base string) steps {
-	if base == "" {
-		return steps{shared: step()}
+func (s *steps) add(key store.Key) {
+	if key.Base == "" {
+		s.shared, s.instances = step(), append(s.instances, key.Instance)
+	} else {
+		s.own = step()
 	}
-	return steps{own: step()}
 }
 
 // queueUsage adds to a namespace's usage, and then fills total. Its row lock makes the
 // namespace's commits take turns, which keeps a limit exact.
 func queueUsage(batch *pgx.Batch, namespace string, added store.Count, s steps, total *store.Count) {
-	batch.Queue(upsertUsage, namespace, added.Instances, added.Bindings, added.Bytes, s.own, s.shared).
+	batch.Queue(upsertUsage, namespace, added.Instances, added.Bindings, added.Bytes, s.own, s.shared, s.mark()).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&total.Instances, &total.Bindings, &total.Bytes) })
 }
 
@@ -55,7 +60,7 @@ func share(ctx context.Context, db querier, t *store.Tally, batch *pgx.Batch) er
 		FROM depbroker_shared WHERE key = ANY ($1)`
 	var before, after int64
 	var missing bool
-	batch.Queue(upsertUsage, t.Namespace, 0, 0, 0, 0, 0) // its lock guards the namespace's shared rows too
+	batch.Queue(upsertUsage, t.Namespace, 0, 0, 0, 0, 0, []string{}) // its lock guards the namespace's shared rows too
 	batch.Queue(measure, keys).QueryRow(func(row pgx.Row) error { return row.Scan(&before, nil) })
 	batch.Queue(`INSERT INTO depbroker_shared AS s SELECT * FROM unnest($1::text[], $2::bigint[], $3::text[])
 		ON CONFLICT (key) DO UPDATE SET uses = s.uses + excluded.uses`, keys, uses, texts)
