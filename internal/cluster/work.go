@@ -30,7 +30,7 @@ type Worker struct {
 	Parallel  int // how many names at once; default 1
 }
 
-// Work runs w on controller-runtime's queue until ctx ends.
+// Work runs w until ctx ends. Namespaces take turns in its queue.
 func (c *Cluster) Work(ctx context.Context, w Worker) error {
 	runner, err := controller.NewUnmanaged(w.Name, controller.Options{
 		Reconciler: reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -41,6 +41,7 @@ func (c *Cluster) Work(ctx context.Context, w Worker) error {
 			return reconcile.Result{RequeueAfter: again}, err
 		}),
 		MaxConcurrentReconciles: w.Parallel,
+		NewQueue:                newQueue,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](catchUp, longestRetry),
 		ReconciliationTimeout:   time.Minute,
 		Logger:                  logr.FromSlogHandler(c.Log.Handler()).V(1), // so that only its errors are logged

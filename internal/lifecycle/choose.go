@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"cmp"
+	"errors"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -71,7 +73,7 @@ func choosePlan(view filters.View, in *store.Instance, chosen string) error {
 		if access := view.Access(ConsumerOf(in), in.App); access.Allowed && access.App.HasOnlyH2C() {
 			return refusef(NotInCatalog, "%s %s in its manifest", in.App, catalog.OnlyH2C).about("app")
 		}
-		return refusef(NotInCatalog, "this namespace's catalog has no app %q%s", in.App, nearestApp(view, in)).about("app").because(reason)
+		return refusef(NotInCatalog, "this namespace's catalog has no app %q", in.App).about("app").because(reason).ofUnknownApp()
 	case in.Plan == "":
 		return refusef(Invalid, "%s has several plans; set spec.plan to one of %s", in.App, strings.Join(plans, ", "))
 	case !slices.Contains(plans, in.Plan):
@@ -89,13 +91,28 @@ func successor(plans []string, chosen string) string {
 	return chosen
 }
 
-// nearestApp never suggests that a consumer depend on itself.
-func nearestApp(view filters.View, in *store.Instance) string {
+// suggest ends the refusal of an unknown app with the nearest of some apps that view allows.
+// It never suggests that a consumer depend on itself.
+func suggest(err error, view filters.View, in *store.Instance, among iter.Seq[string]) error {
+	refusal, refused := errors.AsType[*Error](err)
+	if !refused || !refusal.unknownApp {
+		return err
+	}
 	var apps []string
-	for plan := range view.Plans() {
-		if plan.Offering.Name != in.Parameters.Consumer {
-			apps = append(apps, plan.Offering.Name)
+	for name := range among {
+		if o := view.Offering(name); o != nil && name != in.Parameters.Consumer && slices.ContainsFunc(o.Plans, func(p catalog.Plan) bool { return view.Decide(p).Allowed() }) {
+			apps = append(apps, name)
 		}
 	}
-	return names.Hint(in.App, slices.Compact(apps))
+	refusal.suggested = names.Nearest(in.App, apps)
+	refusal.Message += names.Hint(in.App, []string{refusal.suggested})
+	return refusal
+}
+
+func (s *Snapshot) listedNames(yield func(string) bool) {
+	for _, o := range s.Catalog.Listed() {
+		if !yield(o.Name) {
+			return
+		}
+	}
 }

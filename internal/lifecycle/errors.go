@@ -22,6 +22,9 @@ type Error struct {
 	Missing []string
 	// Unanswered says that the refusal may end as soon as a peer has answered.
 	Unanswered bool
+
+	unknownApp bool   // the name may be misspelt
+	suggested  string // the app that Message names in its place, if any
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -71,6 +74,11 @@ func (e *Error) because(reason string) *Error {
 
 func (e *Error) ifUnanswered(is bool) *Error {
 	e.Unanswered = is
+	return e
+}
+
+func (e *Error) ofUnknownApp() *Error {
+	e.unknownApp = true
 	return e
 }
 

@@ -47,7 +47,7 @@ func (s *Snapshot) Uses(view filters.View, in *store.Instance, references map[bi
 	for r := range references {
 		one := *in
 		one.App, one.Plan = r.App, r.Plan
-		err := choosePlan(view, &one, chosenPlan(r.App, references, held))
+		err := suggest(choosePlan(view, &one, chosenPlan(r.App, references, held)), view, &one, s.listedNames)
 		if KindOf(err) == Invalid {
 			plans, _ := allowedPlans(view, &one)
 			err = refusef(Invalid, "%s has several plans; write %[1]s/PLAN in the keys, with one of %s", r.App, strings.Join(plans, ", "))

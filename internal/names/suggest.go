@@ -2,6 +2,7 @@ package names
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -23,18 +24,19 @@ func Nearest(word string, candidates []string) string {
 		if max(len(candidate)-len(word), len(word)-len(candidate)) > limit {
 			continue
 		}
-		if d := distance(word, strings.ToLower(candidate)); d <= limit {
+		if d := distance(word, strings.ToLower(candidate), limit); d <= limit {
 			best, limit = candidate, d-1
 		}
 	}
 	return best
 }
 
-// distance is the Levenshtein distance between a and b, in bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+// distance is the Levenshtein distance between a and b, in bytes. It stops early, with some
+// number above limit, once the distance is sure to be above it.
+func distance(a, b string, limit int) int {
+	row := make([]int, 0, 64) // a name's row then stays on the stack
+	for j := range len(b) + 1 {
+		row = append(row, j)
 	}
 	for i := range len(a) {
 		diagonal := row[0]
@@ -44,6 +46,9 @@ func distance(a, b string) int {
 				diagonal++
 			}
 			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+		if least := slices.Min(row); least > limit {
+			return least
 		}
 	}
 	return row[len(b)]

@@ -45,9 +45,9 @@ type Options struct {
 
 // Controller keeps the Dependencies.
 func Controller(options Options) controller.Controller {
-	merged, bound := &inputs{}, &answers{}
+	merged, bound := &inputs{}, &controller.Answers{Kind: cluster.Dependency}
 	c := controller.Controller{
-		Name: "dependencies", For: cluster.Dependency, Outdated: bound.outdated, Parallel: 16,
+		Name: "dependencies", For: cluster.Dependency, Outdated: bound.Outdated, Parallel: 16,
 		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
 			if merged.begin(ctx, env, add); options.Board != nil {
 				followHealth(ctx, env, options.Board, add)
@@ -101,7 +101,8 @@ type binder struct {
 	Options
 	inputs       *inputs
 	waitingSince controller.Memory[time.Time] // for a rule
-	bound        *answers
+	bound        *controller.Answers
+	unreported   controller.Memory[*dependency] // whose Secret has just been written
 	reported     controller.Memory[report]
 	left         controller.Memory[warning]
 }
@@ -124,12 +125,19 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 		b.waitingSince.Forget(key)
 		b.reported.Forget(key)
 		b.left.Forget(key)
+		b.unreported.Forget(key)
 		b.inputs.watch(key, "")
 		return 0, s.Release(ctx, lifecycle.Declaration{Namespace: key.Namespace, Name: key.Name})
 	case object.GetDeletionTimestamp() != nil:
 		return 0, nil // its Secret is being deleted first
 	case b.cacheLags(object):
 		return cachePatience, nil
+	}
+	if d, found := b.unreported.Get(object); found {
+		b.unreported.Forget(key)
+		if err := b.report(ctx, d); err != nil || b.cacheLags(object) {
+			return recheck, err // the write's watch event brings a full reconcile
+		}
 	}
 	d := read(object)
 	err = b.bind(ctx, s, d)
@@ -139,15 +147,19 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 	} else if err != nil {
 		return 0, err
 	}
-	if d.silent {
+	switch {
+	case d.silent:
 		return d.again, nil
+	case d.wrote:
+		// The API server is the limit when many Secrets change. So the status waits for the
+		// namespace's next turn, and the Secrets that are queued already go first.
+		b.unreported.Set(object, d)
+		return time.Nanosecond, nil
 	}
 	if err := b.report(ctx, d); err != nil {
 		return 0, err
 	}
-	if d.answer != nil {
-		b.bound.Set(object, d.answer)
-	}
+	b.bound.Remember(s, object, d.answer)
 	return cmp.Or(d.again, recheck), nil
 }
 
@@ -172,10 +184,12 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	b.left.Forget(client.ObjectKeyFromObject(d.object))
 	if why := b.forbids(d, name); why != "" {
 		d.refuse(v1.ReasonTurnedOff, why)
+		d.answer = lifecycle.Settled
 		return nil
 	}
 	if notOwned {
 		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
+		d.answer = lifecycle.Settled
 		d.retryLater()
 		return nil
 	}
@@ -195,6 +209,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if d.judge(result); result.Binding == nil {
 		// If it was ever bound, both the store and the Secret have lost the values.
 		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt, d.status.ServedBy = "", "", "", "", "", ""
+		d.answer = d.Answer(result)
 		return nil
 	}
 	whole, err := b.merge(ctx, d, name, result)
@@ -233,6 +248,6 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		return err
 	}
 	b.repeatHealth(d, result)
-	d.answer = answerIn(result)
+	d.answer = d.Answer(result)
 	return nil
 }

@@ -268,6 +268,7 @@ func (b *binder) replace(ctx context.Context, d *dependency, live, wanted *corev
 		}
 	}
 	if err == nil {
+		d.wrote = true
 		b.Log.InfoContext(ctx, "wrote a Secret", "namespace", d.Namespace, "secret", wanted.Name, "dependency", d.Name, "revision", stamp.Revision)
 	}
 	return stamp, err

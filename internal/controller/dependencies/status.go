@@ -36,11 +36,12 @@ type dependency struct {
 	merged   string // the Secret that its file is laid over
 
 	before, status v1.DependencyStatus
-	again          time.Duration // how soon to requeue, if sooner than usual
-	silent         bool          // the status stays as it is until then
-	changes        string        // of its addresses, that were just written
-	cause          string        // of its refusal, for the operator alone
-	answer         *answer       // nil unless its Secret has all that it asks for
+	again          time.Duration    // how soon to requeue, if sooner than usual
+	silent         bool             // the status stays as it is until then
+	changes        string           // of its addresses, that were just written
+	cause          string           // of its refusal, for the operator alone
+	wrote          bool             // its Secret was written in this reconcile
+	answer         lifecycle.Answer // nil if any new snapshot may change it
 }
 
 func read(object *cluster.Object) *dependency {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,13 +55,20 @@ func Controller(parent render.Parent, notes *peers.Notes, board *serving.Board) 
 		}
 		return nil
 	}})
+	var current atomic.Pointer[applier] // of this term as the leader
 	return controller.Controller{
 		Name: "routes", All: allApps, Watches: watches,
+		// The first reconcile on a new snapshot queues the apps that differ in it. No app has this key.
+		Outdated: func(context.Context, *controller.Env, *lifecycle.Rules) []client.ObjectKey {
+			return []client.ObjectKey{{}}
+		},
 		Listen: func(ctx context.Context, env *controller.Env, add func(...client.ObjectKey)) {
+			current.Load().requeue = add
 			notes.WatchCallers(ctx, env.Peers, func(app *catalog.App) { add(client.ObjectKey{Namespace: app.Namespace, Name: app.Name}) })
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
-			return (&applier{Env: env, parent: parent, board: board, sent: map[client.ObjectKey]sentEvents{}}).reconcile
+			current.Store(&applier{Env: env, parent: parent, board: board, sent: map[client.ObjectKey]sentEvents{}})
+			return current.Load().reconcile
 		},
 	}
 }
@@ -110,9 +118,10 @@ func claimants(_ context.Context, env *controller.Env, change cluster.Change) []
 
 type applier struct {
 	*controller.Env
-	parent render.Parent
-	board  *serving.Board
-	sent   map[client.ObjectKey]sentEvents
+	parent  render.Parent
+	board   *serving.Board
+	requeue func(...client.ObjectKey)
+	sent    map[client.ObjectKey]sentEvents
 
 	gate                            gateProbe
 	securitySchema, streamingSchema cluster.Schema
@@ -125,7 +134,10 @@ type applier struct {
 
 func (a *applier) reconcile(ctx context.Context, s *lifecycle.Rules, app client.ObjectKey) (time.Duration, error) {
 	if a.of != s {
-		a.of, a.claims, a.services = s, claimsOf(s), servicesOf(s.Outcomes)
+		a.advance(ctx, s)
+	}
+	if app.Name == "" {
+		return 0, nil
 	}
 	owners, err := a.owners(ctx, app)
 	sent, again := sentEvents{}, time.Duration(0)

@@ -34,6 +34,7 @@ type refresher struct {
 	secrets client.Client
 	events  events.EventRecorder
 	log     *slog.Logger
+	answers *controller.Answers
 
 	// Both hold a hash of credentials: those that a binding's Secret was seen to
 	// have, and those that its last Event was about.
@@ -41,6 +42,7 @@ type refresher struct {
 }
 
 func (r *refresher) reconcile(ctx context.Context, s *lifecycle.Rules, name client.ObjectKey) (time.Duration, error) {
+	r.answers.Forget(name)
 	binding, instance := cluster.ServiceBinding.New(), cluster.ServiceInstance.New()
 	if err := r.objects.Get(ctx, name, binding); err != nil || binding.GetDeletionTimestamp() != nil {
 		r.seen.Forget(name)
@@ -54,10 +56,15 @@ func (r *refresher) reconcile(ctx context.Context, s *lifecycle.Rules, name clie
 	if q.Binding == "" {
 		return 0, nil
 	}
-	err := s.Deliver(ctx, q, func(today lifecycle.Result) error { return r.refresh(ctx, binding, today) })
+	var answer lifecycle.Answer
+	err := s.Deliver(ctx, q, func(today lifecycle.Result) error {
+		answer = lifecycle.Granted(q.Base, today)
+		return r.refresh(ctx, binding, today)
+	})
 	if err != nil && !errors.Is(err, errTransformed) {
 		return 0, err
 	}
+	r.answers.Remember(s, binding, answer)
 	return recheck, nil
 }
 

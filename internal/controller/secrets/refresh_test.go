@@ -54,7 +54,7 @@ type fixture struct {
 func bind(t *testing.T, user, base, classRef string) *fixture {
 	log := slog.New(slog.DiscardHandler)
 	b := brokertest.Open(t, core.Config{}, web.Options{})
-	f := &fixture{refresher: &refresher{log: log}, broker: b, t: t, recorder: events.NewFakeRecorder(10)}
+	f := &fixture{refresher: &refresher{log: log, answers: &controller.Answers{}}, broker: b, t: t, recorder: events.NewFakeRecorder(10)}
 
 	apps := f.load(catalog.App{Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{TLSPort: 8443}}}})
 	body := fmt.Sprintf(`{"service_id": %q, "plan_id": %q, "context": {"namespace": "shop"}}`, apps.OfferingID("rbac"), apps.PlanID("rbac", "api"))

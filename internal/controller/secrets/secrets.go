@@ -22,12 +22,14 @@ const recheck = 5 * time.Minute
 
 // Controller waits for service-catalog, which may be installed later, or never.
 func Controller() controller.Controller {
+	answers := &controller.Answers{Kind: cluster.ServiceBinding}
 	return controller.Controller{
-		Name: "secrets", For: cluster.ServiceBinding, Parallel: 16,
+		Name: "secrets", For: cluster.ServiceBinding, Outdated: answers.Outdated, Parallel: 16,
 		Watches: []controller.Watch{{Kind: cluster.ServiceInstance, Affects: bindingsOf}},
 		Start: func(env *controller.Env) controller.Reconciler {
+			answers.Clear()
 			env.Log.Info("refreshing service-catalog's Secrets")
-			return (&refresher{objects: env.Cache, secrets: env.Client, events: env.Events, log: env.Log}).reconcile
+			return (&refresher{objects: env.Cache, secrets: env.Client, events: env.Events, log: env.Log, answers: answers}).reconcile
 		},
 	}
 }
