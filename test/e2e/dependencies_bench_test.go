@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +26,7 @@ import (
 // Dependencies, of which one is on the app that is edited. Run it with -benchtime 1x.
 func BenchmarkDependencies(b *testing.B) {
 	const rounds = 3
-	f := newFleet(b)
+	f := newFleet(b, 1000, dependenciesOn)
 	f.serve()
 	began := time.Now()
 	f.each(f.dependencies(), func(i int) error {
@@ -41,21 +40,19 @@ func BenchmarkDependencies(b *testing.B) {
 	for round := range rounds {
 		followed = append(followed, f.follow(8001+round))
 	}
-	used := f.processorTime()
+	used := f.running.ProcessorTime()
 	f.publish("unused", 8001)
 	f.awaitWrites("patch apps/status", 1)
 	f.awaitIdle()
-	b.Logf("an edit that no Dependency follows took the broker %v of processor time", f.processorTime()-used)
+	b.Logf("an edit that no Dependency follows took the broker %v of processor time", f.running.ProcessorTime()-used)
 	f.stop()
 	for round := range rounds {
 		bare = append(bare, f.writeBare(9001+round))
 	}
 	b.Logf("%d Dependencies followed an edit in %.2f s, and a bare client made their writes in %.2f s", f.namespaces, followed, bare)
-	slices.Sort(followed)
-	slices.Sort(bare)
-	b.ReportMetric(followed[rounds/2]/bare[rounds/2], "x-bare-client")
+	b.ReportMetric(median(followed)/median(bare), "x-bare-client")
 
-	f.each(2*f.dependencies(), f.runPod)
+	f.each(2*f.dependencies(), func(i int) error { return f.runPod(f.dependency(i/2), i) })
 	f.takeRequests()
 	f.serve()
 	f.awaitWrites(statusWrite, f.dependencies()) // each counts its pods
@@ -78,14 +75,14 @@ func editedURI(port int) string { return fmt.Sprint("http://edited-api.platform.
 
 // follow times an edit until the last Secret and status have been written.
 func (f *fleet) follow(port int) (seconds float64) {
-	began, used := time.Now(), f.processorTime()
+	began, used := time.Now(), f.running.ProcessorTime()
 	f.publish("edited", port)
 	f.awaitWrites(secretWrite, f.namespaces)
 	f.awaitWrites(statusWrite, f.namespaces)
 	seconds = time.Since(began).Seconds()
 	f.awaitIdle()
 	requests := f.takeRequests()
-	f.b.Logf("an edit took the broker %v of processor time, and %v", f.processorTime()-used, tally(requests))
+	f.b.Logf("an edit took the broker %v of processor time, and %v", f.running.ProcessorTime()-used, tally(requests))
 	for _, r := range requests {
 		if r.Verb != "get" && !strings.HasPrefix(r.ObjectRef.Name, "edited") {
 			f.b.Fatalf("a write for what the edit did not change: %+v", r)
@@ -112,26 +109,34 @@ func (f *fleet) edited() ([]v1.Dependency, []corev1.Secret) {
 	return dependencies.Items, secrets.Items
 }
 
-// writeBare times the writes of follow alone. It signs in as the broker, so that the
-// API server checks and logs them alike, and has read all that it needs beforehand.
-func (f *fleet) writeBare(port int) (seconds float64) {
+// asBroker signs in as the broker, so that the API server checks and logs a bare client's writes alike.
+func (f *fleet) asBroker() client.Client {
 	config, err := clientcmd.BuildConfigFromFlags("", f.Kubeconfig)
 	f.must(err)
 	config.QPS, config.BearerToken = -1, f.Token("platform", cluster.Name)
 	api, err := client.New(config, client.Options{Scheme: f.api.Scheme(), Mapper: f.api.RESTMapper()})
 	f.must(err)
+	return api
+}
+
+func (f *fleet) writeSecret(api client.Client, secret *corev1.Secret, port int) error {
+	secret.Data["uri"] = []byte(editedURI(port))
+	controller.StampOf(secret).For(kinds.Hash(secret)).Apply(secret)
+	return api.Update(f.b.Context(), secret, client.FieldOwner(controller.FieldOwner))
+}
+
+// writeBare times the writes of follow alone. It has read all that it needs beforehand.
+func (f *fleet) writeBare(port int) (seconds float64) {
+	api := f.asBroker()
 	dependencies, secrets := f.edited()
 
 	began := time.Now()
 	f.each(f.namespaces, func(i int) error {
 		d, secret := &dependencies[i], &secrets[i]
-		secret.Data["uri"] = []byte(editedURI(port))
-		stamp := controller.StampOf(secret).For(kinds.Hash(secret))
-		stamp.Apply(secret)
-		if err := api.Update(f.b.Context(), secret, client.FieldOwner(controller.FieldOwner)); err != nil {
+		if err := f.writeSecret(api, secret, port); err != nil {
 			return err
 		}
-		d.Status.URI, d.Status.Binding = editedURI(port), stamp.Status(secret.Name)
+		d.Status.URI, d.Status.Binding = editedURI(port), controller.StampOf(secret).Status(secret.Name)
 		status, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&d.Status)
 		if err != nil {
 			return err
@@ -145,23 +150,26 @@ func (f *fleet) writeBare(port int) (seconds float64) {
 	return time.Since(began).Seconds()
 }
 
-// runPod makes one of a Dependency's two pods, and does the kubelet's part.
-func (f *fleet) runPod(i int) error {
-	d := f.dependency(i / 2)
+// runPod makes a pod that mounts a Dependency's Secret, and does the kubelet's part.
+func (f *fleet) runPod(d metav1.ObjectMeta, i int) error {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: d.Namespace, Name: fmt.Sprint("shop-5d8f7c9b64-", i), Labels: map[string]string{"app": "shop", "pod-template-hash": "5d8f7c9b64"},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "shop-5d8f7c9b64", UID: "0b1f6c1e-5a0c-4a53-9d0e-7d1c2f3a4b5c", Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{{Name: "shop", Image: "example.com/shop:1", VolumeMounts: []corev1.VolumeMount{{Name: "binding", MountPath: "/binding"}}}},
-			Volumes:    []corev1.Volume{{Name: "binding", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: d.Name + "-binding"}}}},
+			Containers: []corev1.Container{{
+				Name: "shop", Image: "example.com/shop:1", VolumeMounts: []corev1.VolumeMount{{Name: "binding", MountPath: "/binding"}},
+				Env: []corev1.EnvVar{{Name: "LEDGER_URL", Value: fmt.Sprintf("http://app-%d-api.platform.svc:8000", i%fleetApps)}},
+			}},
+			Volumes: []corev1.Volume{{Name: "binding", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: d.Name + "-binding"}}}},
 		},
 	}
 	if err := f.api.Create(f.b.Context(), pod); err != nil {
 		return err
 	}
-	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &pod.CreationTimestamp
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "shop", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}}}}
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
 	return f.api.Status().Update(f.b.Context(), pod)
 }
@@ -188,7 +196,7 @@ func (f *fleet) restart(dependency string) (peakMiB float64) {
 	f.takeRequests()
 	f.serve()
 	f.awaitIdle()
-	f.b.Logf("a restart took the broker %v of processor time", f.processorTime())
+	f.b.Logf("a restart took the broker %v of processor time", f.running.ProcessorTime())
 	f.must(f.api.Create(f.b.Context(), &v1.Dependency{ObjectMeta: metav1.ObjectMeta{Namespace: "team-0", Name: dependency}, Spec: v1.DependencySpec{App: "unused"}}))
 	f.awaitWrites(statusWrite, 1)
 	f.awaitIdle()

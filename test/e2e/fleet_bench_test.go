@@ -4,14 +4,14 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -33,8 +33,8 @@ type fleet struct {
 
 	release *cluster.Release
 	broker  *harness.Broker
-	proc    string  // the broker's folder in /proc
-	peakMiB float64 // of all the brokers that have stopped
+	running *harness.Process // the broker, or the peer that it is measured beside
+	peakMiB float64          // of all the brokers that have stopped
 
 	auditLog *os.File
 	unread   []byte // the start of a line
@@ -46,8 +46,9 @@ const (
 	perNamespace = 10 // Dependencies
 )
 
-func newFleet(b *testing.B) *fleet {
-	f, dir := &fleet{b: b, namespaces: 1000}, b.TempDir()
+// newFleet has a tenth of the namespaces with -short.
+func newFleet(b *testing.B, namespaces int, values string) *fleet {
+	f, dir := &fleet{b: b, namespaces: namespaces}, b.TempDir()
 	if testing.Short() {
 		f.namespaces /= 10
 	}
@@ -55,9 +56,9 @@ func newFleet(b *testing.B) *fleet {
 	f.must(os.WriteFile(policy, []byte(`apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
-rules: [{level: Metadata, users: ["system:serviceaccount:platform:depbroker"], verbs: [get, create, update, patch, delete]}]`), 0o600))
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts:platform"], verbs: [get, create, update, patch, delete]}]`), 0o600))
 	f.Cluster = cluster.Start(b, cluster.Current, "--audit-policy-file="+policy, "--audit-log-path="+log, "--audit-log-maxsize=10000")
-	f.api, f.release = f.Client(), f.Install("platform", "dependencies: {enabled: true}")
+	f.api, f.release = f.Client(), f.Install("platform", values)
 	var err error
 	f.auditLog, err = os.OpenFile(log, os.O_RDONLY|os.O_CREATE, 0o600)
 	f.must(err)
@@ -98,9 +99,11 @@ func (f *fleet) each(n int, do func(i int) error) {
 	f.must(group.Wait())
 }
 
-func (f *fleet) publish(app string, port int) {
-	f.must(cluster.ApplyYAML(f.b.Context(), f.api, fmt.Sprintf(
-		"{apiVersion: depbroker.dev/v1, kind: App, metadata: {namespace: platform, name: %s}, spec: {deployments: [{name: api, public: {port: %d}}]}}", app, port)))
+func (f *fleet) publish(app string, port int) { f.must(f.tryPublish(app, port)) }
+
+func (f *fleet) tryPublish(app string, port int) error {
+	return cluster.ApplyYAML(f.b.Context(), f.api, fmt.Sprintf(
+		"{apiVersion: depbroker.dev/v1, kind: App, metadata: {namespace: platform, name: %s}, spec: {deployments: [{name: api, public: {port: %d}}]}}", app, port))
 }
 
 func (f *fleet) dependencies() int { return f.namespaces * perNamespace }
@@ -116,45 +119,38 @@ func (f *fleet) dependency(i int) metav1.ObjectMeta {
 
 func (f *fleet) serve() {
 	f.broker = f.release.Serve()
-	programs, _ := filepath.Glob("/proc/[0-9]*/exe") // the pattern is sound
-	for _, link := range programs {
-		if program, _ := os.Readlink(link); program == f.broker.Binary {
-			f.proc = filepath.Dir(link)
-			return
-		}
-	}
-	f.b.Fatal("the broker is not in /proc")
+	f.running = f.broker.Process
 }
 
 func (f *fleet) stop() (peakMiB float64) {
-	peakMiB = f.figure("status", "VmHWM:", 0) / 1024
+	peakMiB = f.broker.PeakMiB()
 	f.b.Logf("the broker's peak was %.0f MiB, and its heap may grow to %.0f", peakMiB, f.broker.Metric("go_memstats_next_gc_bytes")/(1<<20))
 	f.peakMiB = max(f.peakMiB, peakMiB)
 	f.broker.Stop()
 	return peakMiB
 }
 
-// figure reads the nth number after a mark, in one of the broker's files in /proc.
-func (f *fleet) figure(file, mark string, n int) float64 {
-	text, err := os.ReadFile(filepath.Join(f.proc, file))
-	f.must(err)
-	_, rest, _ := strings.Cut(string(text), mark)
-	value, err := strconv.ParseFloat(strings.Fields(rest)[n], 64)
-	f.must(err)
-	return value
+// costOf is the broker's processor time for an edit that no Dependency follows: the median of five.
+func (f *fleet) costOf(edit func(round int)) time.Duration {
+	var costs []time.Duration
+	for round := range 5 {
+		used := f.running.BusyUntilIdle()
+		f.takeRequests()
+		edit(round)
+		f.awaitWrites("patch apps/status", 1)
+		costs = append(costs, f.running.BusyUntilIdle()-used)
+	}
+	return median(costs)
 }
 
-func (f *fleet) processorTime() time.Duration {
-	const user, system, tick = 11, 12, 10 * time.Millisecond
-	return time.Duration(f.figure("stat", ")", user)+f.figure("stat", ")", system)) * tick
-}
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // awaitIdle waits for two seconds in which the broker does next to nothing.
 func (f *fleet) awaitIdle() {
 	for deadline := time.Now().Add(10 * harness.Patience); time.Now().Before(deadline); {
-		used, requests := f.processorTime(), len(f.readRequests())
+		used, requests := f.running.ProcessorTime(), len(f.readRequests())
 		time.Sleep(2 * time.Second)
-		if f.processorTime()-used <= 20*time.Millisecond && len(f.readRequests()) == requests {
+		if f.running.ProcessorTime()-used <= 20*time.Millisecond && len(f.readRequests()) == requests {
 			return
 		}
 	}
@@ -209,7 +205,7 @@ func (f *fleet) takeRequests() []auditedRequest {
 func (f *fleet) awaitWrites(kind string, want int) {
 	for seen, got := 0, 0; got < want; {
 		before := got
-		f.broker.Await(fmt.Sprintf("%q, of which %d of %d have come", kind, got, want), func() bool {
+		f.running.Await(fmt.Sprintf("%q, of which %d of %d have come", kind, got, want), func() bool {
 			time.Sleep(20 * time.Millisecond)
 			requests := f.readRequests()
 			got, seen = got+tally(requests[seen:])[kind], len(requests)
