@@ -86,14 +86,14 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 	$(GO) test -run '^$$' -fuzz '^FuzzRequest$$' -fuzztime $(FUZZTIME) ./broker
 endif
 
-bench: build bin/service-catalog image programs .programs/bin/coredns .programs/bin/traefik ## Measure the broker beside its peers, in 15 to 25 minutes (BENCHFLAGS=-h for choices)
+bench: export PATH := $(CURDIR)/.programs/bin:$(PATH)
+bench: build bin/service-catalog bin/external-secrets image programs .programs/bin/coredns .programs/bin/traefik ## Measure the broker beside its peers, in about 45 minutes (BENCHFLAGS=-h for choices)
 	$(GO) -C test/bench run . -plot ../../bin/performance.svg $(BENCHFLAGS)
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Refresh -benchtime 3x -v ./test/e2e
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench EditAmongApps -benchtime 3x -v ./test/e2e
-	$(GO) -C test/bench test -run '^$$' -bench RelabelledDiff -benchtime 1x -v .
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -run '^$$' -bench Dependencies -benchtime 1x -v ./test/e2e
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags e2e -count 1 -run ApplyTo200Secrets -v ./test/e2e/servicecatalog
-	PATH="$(CURDIR)/.programs/bin:$$PATH" $(GO) test -tags pods -run '^$$' -bench Move -benchtime 1x -v ./test/pods
+	$(GO) -C test/bench test -run '^$$' -bench . -benchtime 1x -v .
+	$(GO) test -tags e2e -run '^$$' -bench 'FanOut|Beside|Outputs|Moves|Dependencies' -benchtime 1x -timeout 1h -v ./test/e2e
+	$(GO) test -tags e2e -run '^$$' -bench 'Refresh|EditAmongApps' -benchtime 3x -timeout 1h -v ./test/e2e
+	$(GO) test -tags e2e -count 1 -run ApplyTo200Secrets -v ./test/e2e/servicecatalog
+	$(GO) test -tags pods -run '^$$' -bench . -benchtime 1x -v ./test/pods
 
 promise: ## Add today's Go names, flags, ids and metrics to those that must stay
 	$(GO) test ./test -count=1 -run '^TestPromisedNamesStay$$' -promise
@@ -148,3 +148,8 @@ bin/kube-router: tools/kuberouter/go.mod tools/kuberouter/go.sum
 bin/egctl: tools/envoygateway/go.mod tools/envoygateway/go.sum
 	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/envoygateway build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
 		-o ../../$@ github.com/envoyproxy/gateway/cmd/egctl
+
+# A peer that is measured must be optimised.
+bin/external-secrets: tools/externalsecrets/go.mod tools/externalsecrets/go.sum
+	CGO_ENABLED=0 GOFLAGS=-buildvcs=false $(GO) -C tools/externalsecrets build -gcflags=all=-dwarf=false -ldflags='-s -w' \
+		-o ../../$@ github.com/external-secrets/external-secrets

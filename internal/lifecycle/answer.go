@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"crypto/sha256"
 	"errors"
 	"slices"
 )
@@ -20,10 +19,10 @@ func Granted(base string, result Result) Answer {
 		return nil
 	}
 	in, parameters, apps := result.Instance, result.Binding.Parameters, result.Delivery.Apps
-	credentials := sha256.Sum256(result.Delivery.Credentials) // they may carry a large CA
+	credentials := result.Delivery.Fingerprint()
 	return func(s *Snapshot, _ []string) bool {
 		today, err := s.Credentials(s.View(base, in.Namespace), in, parameters, apps...)
-		return err == nil && sha256.Sum256(today.Credentials) == credentials && slices.Equal(today.Apps, apps)
+		return err == nil && today.Fingerprint() == credentials && slices.Equal(today.Apps, apps)
 	}
 }
 

@@ -242,15 +242,16 @@ func unlessEqual[T any](stored, wanted *T) *T {
 }
 
 // Arrived records whether every pod of a Dependency has the credentials in its Secret.
-func (r Rules) Arrived(ctx context.Context, d Declaration, inSecret store.Delivery, arrived bool) error {
+func (r Rules) Arrived(ctx context.Context, d Declaration, inSecret store.Fingerprint, arrived bool) error {
 	_, err := r.keep(ctx, d, func(s *Result) error {
-		if s.Binding == nil || !s.Binding.Latest().Equal(inSecret) || arrived == (s.Binding.Underway == nil) {
+		if s.Binding == nil || arrived == (s.Binding.Underway == nil) || s.Binding.Latest().Fingerprint() != inSecret {
 			return nil
 		}
+		latest := s.Binding.Latest()
 		if s.Binding = new(*s.Binding); arrived {
-			s.Binding.Delivered, s.Binding.Underway, s.Binding.Dropped = inSecret, nil, nil
+			s.Binding.Delivered, s.Binding.Underway, s.Binding.Dropped = latest, nil, nil
 		} else {
-			s.Binding.Underway = &inSecret
+			s.Binding.Underway = &latest
 		}
 		return nil
 	})

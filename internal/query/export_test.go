@@ -24,7 +24,7 @@ func IndexContents(t *testing.T, p Platform) (lines []string) {
 		lines = append(lines, fmt.Sprintf("%q: %+v", base, *part))
 	}
 	for base, health := range p.Index.health.Values {
-		lines = append(lines, fmt.Sprintf("%q: %+v", base, health))
+		lines = append(lines, fmt.Sprintf("%q: %+v", base, *health))
 	}
 	slices.Sort(lines)
 	return lines

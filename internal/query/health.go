@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"hash/maphash"
 	"iter"
 	"strings"
 
@@ -26,6 +27,26 @@ func (h Health) plus(other Health) Health {
 	return Health{h.Stale + other.Stale, h.Gone + other.Gone, h.CAByPath + other.CAByPath}
 }
 
+// baseHealth is that of one base URL, with each instance's part so that it can be taken out again.
+type baseHealth struct {
+	total Health
+	parts map[uint64]Health // by a hash of the id, which takes less memory; none is zero
+}
+
+var idSeed = maphash.MakeSeed()
+
+func (b *baseHealth) add(instance string, h Health) {
+	id := maphash.String(idSeed, instance)
+	b.total, b.parts[id] = b.total.plus(h), b.parts[id].plus(h)
+}
+
+func (b *baseHealth) remove(instance string) {
+	id := maphash.String(idSeed, instance)
+	h := b.parts[id]
+	b.total = b.total.plus(Health{-h.Stale, -h.Gone, -h.CAByPath})
+	delete(b.parts, id)
+}
+
 // Health counts the stale and the gone bindings.
 func (p Platform) Health(ctx context.Context) (total Health, _ error) {
 	x := cmp.Or(p.Index, NewIndex())
@@ -33,10 +54,21 @@ func (p Platform) Health(ctx context.Context) (total Health, _ error) {
 		return total, err
 	}
 	defer x.healthLock.Release(1)
-	err := x.health.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+	err := x.health.Update(ctx, p.Snapshot, p.Store, func(stale store.Stale, records iter.Seq2[store.Record, error]) error {
+		bases := x.health.Values
+		for _, key := range stale.Instances() {
+			if b := bases[key.Base]; b != nil {
+				if b.remove(key.Instance); len(b.parts) == 0 {
+					delete(bases, key.Base)
+				}
+			}
+		}
 		return p.eachOf(records, func(r store.Record, view filters.View) bool {
 			if h := p.healthOf(r, view); h != (Health{}) {
-				x.health.Values[r.Key] = x.health.Values[r.Key].plus(h)
+				if bases[r.Base] == nil {
+					bases[r.Base] = &baseHealth{parts: map[uint64]Health{}}
+				}
+				bases[r.Base].add(r.Instance, h)
 			}
 			return true
 		})
@@ -44,8 +76,8 @@ func (p Platform) Health(ctx context.Context) (total Health, _ error) {
 	if err != nil {
 		return total, err
 	}
-	for _, h := range x.health.Values {
-		total = total.plus(h)
+	for _, b := range x.health.Values {
+		total = total.plus(b.total)
 	}
 	return total, nil
 }

@@ -15,7 +15,7 @@ import (
 // one open store, and is built by the first question that needs it.
 type Index struct {
 	mentions mentions
-	health   Derived[Health] // of the instances that need attention
+	health   PerBase[*baseHealth]
 
 	// These locks have size 1. Unlike a mutex's, their wait can be canceled.
 	mentionsLock, healthLock *semaphore.Weighted
@@ -26,7 +26,7 @@ type Index struct {
 func NewIndex() *Index {
 	return &Index{
 		mentions:     mentions{Follower: store.Follower{ByInstance: true}, byTopic: map[topic]map[string][]mention{}, byBase: map[string]*mentioned{}},
-		health:       Derived[Health]{Follower: store.Follower{ByInstance: true}},
+		health:       PerBase[*baseHealth]{Follower: store.Follower{ByInstance: true}},
 		mentionsLock: semaphore.NewWeighted(1), healthLock: semaphore.NewWeighted(1), graphs: semaphore.NewWeighted(1),
 	}
 }

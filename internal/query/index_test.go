@@ -93,7 +93,7 @@ func (c churn) declare() {
 	d.DependencySpec = pick(c.world, v1.DependencySpec{App: pick(c.world, churnApps...)}, v1.DependencySpec{App: catalog.BundleName, OptionalDependencies: c.someApps()})
 	d.Consumer = pick(c.world, churnApps...)
 	if result, err := c.rules.Declare(c.Context(), d, nil); err == nil {
-		check(c.T, c.rules.Arrived(c.Context(), d, result.Delivery, c.IntN(3) == 0), nil, nil)
+		check(c.T, c.rules.Arrived(c.Context(), d, result.Delivery.Fingerprint(), c.IntN(3) == 0), nil, nil)
 	}
 }
 

@@ -140,7 +140,7 @@ func (w *world) reconcile() {
 	check(w.T, err, nil, nil)
 	w.secret = result.Delivery
 	behind := slices.ContainsFunc(w.pods, func(p pod) bool { return p != string(w.secret.Credentials) })
-	check(w.T, w.rules.Arrived(w.Context(), d, w.secret, !behind), nil, nil)
+	check(w.T, w.rules.Arrived(w.Context(), d, w.secret.Fingerprint(), !behind), nil, nil)
 }
 
 func (w *world) replacePod() {

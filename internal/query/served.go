@@ -19,7 +19,7 @@ const namedPerNamespace = 100
 
 // Served keeps the consumers that get an imported app, wait to, or still hold its address.
 type Served struct {
-	byBase Derived[[]servedOne]
+	byBase PerBase[[]servedOne]
 	denied map[[3]string]bool // the last that was known, by namespace, app and Peer
 }
 
@@ -48,10 +48,9 @@ func (s *Served) From(ctx context.Context, p Platform, name string) (all []peers
 		})
 	}
 	missed, err := p.Unrecorded.Beside(ctx, p.Snapshot, p.Store, func() error {
-		return s.byBase.Update(ctx, p.Snapshot, p.Store, func(records iter.Seq2[store.Record, error]) error {
+		return s.byBase.Update(ctx, p.Snapshot, p.Store, func(_ store.Stale, records iter.Seq2[store.Record, error]) error {
 			return each(records, func(key store.Key, d servedOne) {
-				base := store.Key{Base: key.Base}
-				s.byBase.Values[base] = append(s.byBase.Values[base], d)
+				s.byBase.Values[key.Base] = append(s.byBase.Values[key.Base], d)
 			})
 		})
 	})

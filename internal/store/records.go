@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -121,6 +122,12 @@ func (d Delivery) Same(other Delivery) bool {
 
 // Equal compares the credentials, from which the addresses follow.
 func (d Delivery) Equal(other Delivery) bool { return bytes.Equal(d.Credentials, other.Credentials) }
+
+// A Fingerprint stands in for credentials, which may carry a large CA.
+type Fingerprint [sha256.Size]byte
+
+// Fingerprint is the same for Deliveries that are Equal.
+func (d Delivery) Fingerprint() Fingerprint { return sha256.Sum256(d.Credentials) }
 
 // An Address is a host and its ports.
 type Address struct {

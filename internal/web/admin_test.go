@@ -68,7 +68,7 @@ func TestOperatorsSeeADependencyAndItsPods(t *testing.T) {
 	has("/instances", `"dependency":"access"`)
 	has("/apps/rbac/dependents", `"dependency":"access"`)
 
-	f.Must(f.Broker.Rules().Arrived(t.Context(), declared, first.Delivery, false))
+	f.Must(f.Broker.Rules().Arrived(t.Context(), declared, first.Delivery.Fingerprint(), false))
 	has("/stale", `"state":"stale","underway":true`)
 	for page, text := range map[string]string{"apps/rbac": "Dependency <code>access</code>", "bindings": "Some pods have older values"} {
 		r := f.Request("GET", "/console/"+page, "")
@@ -79,7 +79,7 @@ func TestOperatorsSeeADependencyAndItsPods(t *testing.T) {
 	f.Load([]catalog.App{appOn("rbac", 8001)})
 	second := declare()
 	has("/stale", `:8001"}],"underway":true`)
-	f.Must(f.Broker.Rules().Arrived(t.Context(), declared, second.Delivery, true))
+	f.Must(f.Broker.Rules().Arrived(t.Context(), declared, second.Delivery.Fingerprint(), true))
 	has("/stale", `"items":[]`)
 }
 

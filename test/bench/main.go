@@ -65,7 +65,7 @@ func (b *bench) run(only *regexp.Regexp, plot string) (err error) {
 		{"catalog", b.catalogs}, {"provision", func() error { return b.writes(provision) }}, {"bind", func() error { return b.writes(bind) }},
 		{"million", b.fullStore}, {"memory", func() error { return b.memory(false) }}, {"selectors", func() error { return b.memory(true) }},
 		{"reload", b.reloads}, {"edit", b.edits}, {"import", b.peerEdits}, {"postgres", b.postgres},
-		{"questions", b.questions}, {"gate", b.gate}, {"adopt", b.adoption},
+		{"questions", b.questions}, {"targets", b.targets}, {"gate", b.gate}, {"adopt", b.adoption},
 	} {
 		if only.MatchString(part.name) {
 			log.Print("measuring: ", part.name)

@@ -56,8 +56,8 @@ func (b *bench) postgres() error {
 			return err
 		}
 		b.report.alone(w.name+", 64 clients", results)
-		b.report.figure(w.name+" on PostgreSQL, 64 clients in one namespace",
-			fmt.Sprintf("%.2f × the rate over %d namespaces (with 3 replicas: %.2f ×)", results[3].rate/results[1].rate, namespaces, results[2].rate/results[0].rate))
+		b.report.figure(w.name+" on PostgreSQL, 64 clients over 100 namespaces",
+			fmt.Sprintf("%.2f × the rate in one namespace (with 3 replicas: %.2f ×)", results[1].rate/results[3].rate, results[0].rate/results[2].rate))
 	}
 	return nil
 }

@@ -23,7 +23,9 @@ const (
 
 // crowd writes the nth line of a backup. Each consumer has ten bindings, and one in
 // twenty is a bundle's, of three apps.
-func crowd(w io.Writer, n int) {
+func crowd(w io.Writer, n int) { crowdUnder(fmt.Sprint("ns", n/10%namespaces), w, n) }
+
+func crowdUnder(base string, w io.Writer, n int) {
 	apps := []string{fmt.Sprint("app", n%otherApps), fmt.Sprint("app", (n+1)%otherApps), fmt.Sprint("app", (n+2)%otherApps)}
 	if n < movingDependents {
 		apps[0] = "moving"
@@ -39,8 +41,8 @@ func crowd(w io.Writer, n int) {
 		instance = fmt.Sprintf(`"app":"dependency-bundle","plan":"default","parameters":{"consumer":"consumer%d","dependencies":["%s"]}`, n/10, strings.Join(apps, `","`))
 		delivery = fmt.Sprintf(`{"credentials":{"cdappconfig.json":%q},"apps":[%s]}`, `{"endpoints":[`+strings.Join(endpoints, ",")+`]}`, strings.Join(given, ","))
 	}
-	fmt.Fprintf(w, `{"base":"ns%d","id":%q,"instance":{"namespace":"ns%[1]d",%[3]s},"bindings":[{"id":%[2]q,"binding":{"delivered":%[4]s}}]}`+"\n",
-		n/10%namespaces, id(uint64(n)), instance, delivery)
+	fmt.Fprintf(w, `{"base":%[5]q,"id":%[2]q,"instance":{"namespace":"ns%[1]d",%[3]s},"bindings":[{"id":%[2]q,"binding":{"delivered":%[4]s}}]}`+"\n",
+		n/10%namespaces, id(uint64(n)), instance, delivery, base)
 }
 
 func get(path string) load {
@@ -61,14 +63,20 @@ func (b *bench) questions() error {
 	}
 	few := 10_000 / b.shrink
 	var servers [2]*server
+	var shared [2]*server // whose instances are all on /
 	for i, others := range []int{few, 10 * few} {
 		if servers[i], err = b.startRestored(p, movingDependents+others, crowd); err != nil {
 			return err
 		}
 		defer servers[i].stop()
+		if shared[i], err = b.startRestored(p, movingDependents+others, func(w io.Writer, n int) { crowdUnder("", w, n) }); err != nil {
+			return err
+		}
+		defer shared[i].stop()
+		shared[i].namespaced = false
 	}
 	sizes := fmt.Sprintf("from %s bindings to other apps to %s", grouped(float64(few)), grouped(float64(10*few)))
-	compare := func(name string, rounds int, ask func(*server) (time.Duration, error)) error {
+	compare := func(name string, servers [2]*server, rounds int, ask func(*server) (time.Duration, error)) error {
 		var times [2][]time.Duration
 		for range rounds {
 			for i, s := range servers {
@@ -89,22 +97,27 @@ func (b *bench) questions() error {
 			return sample.p99, err
 		}
 	}
-	const dependents = "/admin/v1/apps/moving/dependents"
-	rounds := 10 * b.rounds
-	err = errors.Join(
-		compare("the first `dependents` after a start", 1, once(dependents)),
-		// A scrape that had to do this would rest afterwards, and repeat its answer.
-		compare("the first count of stale bindings after a reload", 1, once("/admin/v1/status")),
-		compare("`dependents`", rounds, once(dependents)),
-		compare("an app's page", rounds, once("/console/apps/moving")),
-		compare("`moves APP`", rounds, once("/admin/v1/apps/moving/move")),
-		compare("a `/metrics` scrape", rounds, once("/metrics")),
-		compare("`dependents` just after a write in one of 100 namespaces", b.rounds, func(s *server) (time.Duration, error) {
+	afterAWrite := func(path string) func(*server) (time.Duration, error) {
+		return func(s *server) (time.Duration, error) {
 			if _, err := (load{clients: 1, count: 1, request: provision.request, status: http.StatusCreated}).run(s); err != nil {
 				return 0, err
 			}
-			return once(dependents)(s)
-		}),
+			return once(path)(s)
+		}
+	}
+	const dependents = "/admin/v1/apps/moving/dependents"
+	rounds := 10 * b.rounds
+	err = errors.Join(
+		compare("the first `dependents` after a start", servers, 1, once(dependents)),
+		// A scrape that had to do this would rest afterwards, and repeat its answer.
+		compare("the first count of stale bindings after a reload", servers, 1, once("/admin/v1/status")),
+		compare("`dependents`", servers, rounds, once(dependents)),
+		compare("an app's page", servers, rounds, once("/console/apps/moving")),
+		compare("`moves APP`", servers, rounds, once("/admin/v1/apps/moving/move")),
+		compare("a `/metrics` scrape", servers, rounds, once("/metrics")),
+		compare("`dependents` just after a write in one of 100 namespaces", servers, rounds, afterAWrite(dependents)),
+		compare("`dependents` just after a write, with all instances on `/`", shared, rounds, afterAWrite(dependents)),
+		compare("the count of stale bindings just after a write there", shared, rounds, afterAWrite("/admin/v1/status")),
 	)
 	if err != nil {
 		return err

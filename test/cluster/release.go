@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ func Chart() string { return filepath.Join(need.Root(), "charts", "depbroker") }
 type Release struct {
 	Namespace string
 	Output    string // of the last install or upgrade, with the chart's notes
+	Binary    string // to run in place of the one that the tests build
 
 	cluster *Cluster
 	pod     *harness.Workspace // outlives a broker, as a volume does
@@ -115,6 +117,7 @@ func (r *Release) Prepare() (start func() *harness.Broker) {
 	}
 	args = append(args, "--check-targets=false") // it runs on the host, where no test may look up a remote app's name
 	w := r.As(spec.ServiceAccountName)
+	w.Binary = cmp.Or(r.Binary, w.Binary)
 	for _, variable := range container.Env {
 		value := move(variable.Value)
 		if from := variable.ValueFrom; from != nil {

@@ -20,12 +20,14 @@ var editedAmong = flag.Int("apps", 10_000, "how many Apps BenchmarkEditAmongApps
 
 // BenchmarkEditAmongApps compares the processor time that one App's edit costs a
 // broker, with its controllers, to that of a start which has nothing to write.
+// Each App has a route, which the broker keeps.
 func BenchmarkEditAmongApps(b *testing.B) {
-	c := cluster.Start(b, cluster.Old)
-	release, api := c.Install("platform", "{}"), c.Client()
+	c := cluster.Start(b, cluster.Current)
+	c.InstallGatewayCRDs("httproutes", "gateways", "gatewayclasses")
+	release, api := c.Install("platform", "applyRoutes: true"), c.Client()
 	app := func(i, port int) string {
 		return fmt.Sprintf("{apiVersion: depbroker.dev/v1, kind: App, metadata: {namespace: platform, name: app%d}, "+
-			"spec: {dependencies: [app%d], deployments: [{name: api, public: {port: %d}, private: {port: 10000}}]}}", i, i/2, port)
+			"spec: {routing: {hostname: app%[1]d.example.com, authenticated: false}, dependencies: [app%d], deployments: [{name: api, public: {port: %d}, private: {port: 10000}}]}}", i, i/2, port)
 	}
 	var creating errgroup.Group
 	creating.SetLimit(16)

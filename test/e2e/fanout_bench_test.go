@@ -99,7 +99,8 @@ func (f *fleet) measure(c contender) fanOut {
 	used := f.running.ProcessorTime()
 	time.Sleep(idle)
 	f.b.ReportMetric(100*float64(f.running.ProcessorTime()-used)/float64(idle), "idle-%-of-a-core")
-	f.b.ReportMetric(float64(len(f.takeRequests())), "idle-requests")
+	f.b.ReportMetric(float64(len(f.readRequests())), "idle-requests")
+	f.b.Log("while idle:", tally(f.takeRequests()))
 
 	result := fanOut{median(starts), median(edits), f.running.PeakMiB()}
 	f.running.Stop()

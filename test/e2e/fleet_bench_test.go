@@ -22,6 +22,7 @@ import (
 
 	"github.com/depbroker/depbroker/test/cluster"
 	"github.com/depbroker/depbroker/test/harness"
+	"github.com/depbroker/depbroker/test/need"
 )
 
 // A fleet is a large cluster, with an audit log of the broker's requests. It needs Linux.
@@ -59,6 +60,7 @@ omitStages: [RequestReceived]
 rules: [{level: Metadata, userGroups: ["system:serviceaccounts:platform"], verbs: [get, create, update, patch, delete]}]`), 0o600))
 	f.Cluster = cluster.Start(b, cluster.Current, "--audit-policy-file="+policy, "--audit-log-path="+log, "--audit-log-maxsize=10000")
 	f.api, f.release = f.Client(), f.Install("platform", values)
+	f.release.Binary = need.Program(b, "bin/image/depbroker", filepath.Join(need.Root(), "bin", "image", "depbroker")) // what the image runs
 	var err error
 	f.auditLog, err = os.OpenFile(log, os.O_RDONLY|os.O_CREATE, 0o600)
 	f.must(err)

@@ -60,4 +60,7 @@ func BenchmarkRefresh1000Secrets(b *testing.B) {
 			b.Fatalf("the Secret has %s, want %s", got, want)
 		}
 	}
+	used := broker.BusyUntilIdle()
+	c.Apply(fmt.Sprintf(object, "depbroker.dev/v1", "App", "unused", "spec: {}"))
+	b.ReportMetric((broker.BusyUntilIdle() - used).Seconds(), "cpu-s/unrelated-edit")
 }

@@ -61,16 +61,27 @@ func (p platform) scaleCheckout(replicas string) (pods []string) {
 
 func mountedFilesFollowAPortChange(p platform, replicas []string) {
 	p.t.Log("after a port change, the running pods call the new port")
-	const moved = "200 OK: rbac at " + providerHost + ":9000"
+	p.t.Logf("they did so %.1f s after kubectl apply began", p.secondsToFollow("9000", replicas...))
+}
+
+// secondsToFollow moves rbac to a port, and says how soon each pod has called it there.
+func (p platform) secondsToFollow(port string, pods ...string) (seconds []float64) {
+	answered := regexp.MustCompile(`(\S+) 200 OK: rbac at ` + providerHost + ":" + port)
 	changed := time.Now()
-	p.apply(kubernetesPage, "kind: App", "{port: 8000}", "{port: 9000}")
-	for _, pod := range replicas {
-		p.AwaitLog("team-a", pod, moved)
-		first := regexp.MustCompile(`(\S+) ` + moved).FindStringSubmatch(p.Kubectl("logs", "-n", "team-a", pod, "--timestamps"))
-		at, err := time.Parse(time.RFC3339, first[1])
-		must(p.t, err)
-		p.t.Logf("%s did so %.1f s after kubectl apply began", pod, at.Sub(changed).Seconds())
+	p.apply(kubernetesPage, "kind: App", "{port: 8000}", "{port: "+port+"}")
+	for _, pod := range pods {
+		p.Await(pod+" to call the port "+port, func() bool {
+			for _, line := range answered.FindAllStringSubmatch(p.Kubectl("logs", "-n", "team-a", pod, "--timestamps"), -1) {
+				at, err := time.Parse(time.RFC3339, line[1])
+				if must(p.t, err); at.After(changed) {
+					seconds = append(seconds, at.Sub(changed).Seconds())
+					return true
+				}
+			}
+			return false
+		})
 	}
+	return seconds
 }
 
 func consumersNeedNoBroker(p platform) {

@@ -19,7 +19,6 @@ import (
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/controller/pods"
 	"github.com/depbroker/depbroker/internal/lifecycle"
-	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/serving"
 )
 
@@ -133,121 +132,40 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 	case b.cacheLags(object):
 		return cachePatience, nil
 	}
-	if d, found := b.unreported.Get(object); found {
-		b.unreported.Forget(key)
-		if err := b.report(ctx, d); err != nil || b.cacheLags(object) {
-			return recheck, err // the write's watch event brings a full reconcile
+	d, resumed := b.unreported.Get(object)
+	if b.unreported.Forget(key); !resumed {
+		d = read(object)
+		if err = b.bind(ctx, s, d); err == nil && d.wrote {
+			// The API server is the limit when many Secrets change. So the rest waits for the
+			// namespace's next turn, and the Secrets that are queued already go first.
+			b.unreported.Set(object, d)
+			return time.Nanosecond, nil
 		}
 	}
-	d := read(object)
-	err = b.bind(ctx, s, d)
-	if refusal, refused := errors.AsType[*lifecycle.Error](err); refused && refusal.Kind != lifecycle.Unavailable {
-		d.refuse(v1.ReasonInvalid, refusal.Message)
-		d.retryLater()
-	} else if err != nil {
+	switch err := b.conclude(ctx, s, d, err); {
+	case err != nil:
 		return 0, err
-	}
-	switch {
 	case d.silent:
 		return d.again, nil
-	case d.wrote:
-		// The API server is the limit when many Secrets change. So the status waits for the
-		// namespace's next turn, and the Secrets that are queued already go first.
-		b.unreported.Set(object, d)
-		return time.Nanosecond, nil
+	case !resumed:
+		b.bound.Remember(s, object, d.answer)
+	case !b.cacheLags(object):
+		return time.Nanosecond, nil // anything may have changed meanwhile, and no status write will requeue it
 	}
-	if err := b.report(ctx, d); err != nil {
-		return 0, err
-	}
-	b.bound.Remember(s, object, d.answer)
 	return cmp.Or(d.again, recheck), nil
 }
 
-// bind brings the records and the Secret in line with d, and d's status with them.
-func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) error {
-	records, err := s.Declared(ctx, d.Declaration)
-	if err != nil {
-		return err
+// conclude finishes d's status and writes it. err is what bind returned.
+func (b *binder) conclude(ctx context.Context, s *lifecycle.Rules, d *dependency, err error) error {
+	if err == nil && d.inSecret != nil {
+		err = b.track(ctx, s, d)
 	}
-	name := d.SecretName
-	if d.problems != nil && d.status.Binding.Name != "" {
-		name = d.status.Binding.Name // the spec can't be trusted
-	}
-	secret, err := b.findSecret(ctx, d, name)
-	notOwned := errors.Is(err, errNotOwned)
-	if err != nil && !notOwned {
-		return err
-	}
-	if keeper := keeperOf(d, secret); b.IsAnother(keeper) {
-		return b.leave(ctx, s, d, name, keeper)
-	}
-	b.left.Forget(client.ObjectKeyFromObject(d.object))
-	if why := b.forbids(d, name); why != "" {
-		d.refuse(v1.ReasonTurnedOff, why)
-		d.answer = lifecycle.Settled
-		return nil
-	}
-	if notOwned {
-		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
-		d.answer = lifecycle.Settled
+	if refusal, refused := errors.AsType[*lifecycle.Error](err); refused && refusal.Kind != lifecycle.Unavailable {
+		d.refuse(v1.ReasonInvalid, refusal.Message)
 		d.retryLater()
-		return nil
-	}
-	if err := b.takeBack(ctx, d, secret); err != nil {
+		d.answer = nil
+	} else if err != nil || d.silent {
 		return err
 	}
-	d.recall(secret)
-	d.keepPlan(records)
-	held, err := b.held(ctx, d, records)
-	if err != nil {
-		return err
-	}
-	result, err := s.Declare(ctx, d.Declaration, held)
-	if err != nil {
-		return err
-	}
-	if d.judge(result); result.Binding == nil {
-		// If it was ever bound, both the store and the Secret have lost the values.
-		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt, d.status.ServedBy = "", "", "", "", "", ""
-		d.answer = d.Answer(result)
-		return nil
-	}
-	whole, err := b.merge(ctx, d, name, result)
-	if err != nil {
-		return err
-	}
-	if b.awaitsAdmission(s, d, result) {
-		return nil
-	}
-	if waits, err := b.awaitsRule(ctx, s, d, whole); waits || err != nil {
-		return err
-	}
-	if err := b.writeSecret(ctx, d, name, secret, whole); err != nil {
-		return err
-	}
-	if d.status.ServedBy = servedBy(s.Catalog, d.Namespace, result); d.before.Binding.Name != "" && d.status.Binding.Hash != d.before.Binding.Hash {
-		if d.changes = changesTo(result.Delivery, records.Binding); d.changes == "" && d.status.URI != d.before.URI { // the store has lost the old one
-			d.changes = query.Change{Key: "uri", From: d.before.URI, To: d.status.URI}.String()
-		}
-	}
-	renamed, err := b.deleteOthers(ctx, d, name)
-	if err != nil {
-		return err
-	}
-	arrived := true
-	if b.CountPods {
-		progress, err := pods.ProgressOf(ctx, b.Env, client.ObjectKey{Namespace: d.Namespace, Name: name}, pods.UseIn(d.status, d.Restart))
-		if err != nil {
-			return err
-		}
-		progress.Renamed, progress.Running = renamed, progress.Running+len(renamed)
-		d.count(progress)
-		arrived, d.again = progress.Behind() == 0, progress.Next
-	}
-	if err := s.Arrived(ctx, d.Declaration, result.Delivery, arrived); err != nil {
-		return err
-	}
-	b.repeatHealth(d, result)
-	d.answer = d.Answer(result)
-	return nil
+	return b.report(ctx, d)
 }

@@ -36,12 +36,13 @@ type dependency struct {
 	merged   string // the Secret that its file is laid over
 
 	before, status v1.DependencyStatus
-	again          time.Duration    // how soon to requeue, if sooner than usual
-	silent         bool             // the status stays as it is until then
-	changes        string           // of its addresses, that were just written
-	cause          string           // of its refusal, for the operator alone
-	wrote          bool             // its Secret was written in this reconcile
-	answer         lifecycle.Answer // nil if any new snapshot may change it
+	again          time.Duration      // how soon to requeue, if sooner than usual
+	silent         bool               // the status stays as it is until then
+	changes        string             // of its addresses, that were just written
+	cause          string             // of its refusal, for the operator alone
+	inSecret       *store.Fingerprint // of the credentials; nil unless its Secret is as it should be
+	wrote          bool               // its Secret was written in this reconcile
+	answer         lifecycle.Answer   // nil if any new snapshot may change it
 }
 
 func read(object *cluster.Object) *dependency {

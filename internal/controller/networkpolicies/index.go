@@ -21,7 +21,7 @@ import (
 // not with the bindings. A new snapshot has the whole store read, and a write only
 // its own base URL.
 type index struct {
-	query.Derived[*opened]
+	query.PerBase[*opened]
 	unrecorded query.Unrecorded
 
 	// These are as of the last refresh.
@@ -47,7 +47,7 @@ func (x *index) refresh(ctx context.Context, s *lifecycle.Rules, needed bool) bo
 	}
 	var missed []store.Record
 	missed, x.err = find.Beside(ctx, s.Snapshot, s.Store, func() error {
-		return x.Update(ctx, s.Snapshot, s.Store, func(records iter.Seq2[store.Record, error]) error {
+		return x.Update(ctx, s.Snapshot, s.Store, func(_ store.Stale, records iter.Seq2[store.Record, error]) error {
 			if !needed {
 				return nil
 			}
@@ -82,11 +82,10 @@ func (x *index) add(s *lifecycle.Snapshot, records iter.Seq2[store.Record, error
 		if grants == nil && err == nil {
 			continue
 		}
-		key := store.Key{Base: r.Base}
-		if x.Values[key] == nil {
-			x.Values[key] = &opened{grants: sets.New[isolation.Grant]()}
+		if x.Values[r.Base] == nil {
+			x.Values[r.Base] = &opened{grants: sets.New[isolation.Grant]()}
 		}
-		base := x.Values[key]
+		base := x.Values[r.Base]
 		base.grants.Insert(grants...)
 		base.unknown = base.unknown || err != nil
 	}

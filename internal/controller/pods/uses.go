@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -76,7 +77,7 @@ func UseOf(ctx context.Context, env *controller.Env, secret *corev1.Secret) (use
 	}
 	d, err := env.Get(ctx, cluster.Dependency, owner)
 	if foreign := use.Foreign; d != nil && d.Status.Binding.Name == secret.Name {
-		use = UseIn(d.Status, !foreign && asksForRestart(d))
+		use = UseIn(d.Status, !foreign && AsksForRestart(d))
 		use.Dependency, use.Foreign = d, foreign
 	}
 	return use, err
@@ -90,7 +91,11 @@ func DependencyOf(secret client.Object) (key client.ObjectKey) {
 	return key
 }
 
-func asksForRestart(object *cluster.Object) bool {
+// AsksForRestart reports whether a Dependency, which may be nil, has spec.restart.
+func AsksForRestart(object *cluster.Object) bool {
+	if object == nil || !strings.Contains(object.Text, `"restart"`) {
+		return false
+	}
 	var d v1.Dependency
 	_ = json.Unmarshal([]byte(object.Text), &d) // its own controller reports an error
 	return d.Spec.Restart

@@ -26,9 +26,6 @@ const DefaultPerMinute = 60
 
 // Controller rolls at most perMinute workloads in a minute.
 func Controller(perMinute int) controller.Controller {
-	namespace := func(_ context.Context, _ *controller.Env, change cluster.Change) []client.ObjectKey {
-		return []client.ObjectKey{{Name: change.Object().GetNamespace()}}
-	}
 	return controller.Controller{
 		Name: "restarts", Outdated: controller.None,
 		All: func(ctx context.Context, env *controller.Env) (namespaces []client.ObjectKey) {
@@ -44,6 +41,18 @@ func Controller(perMinute int) controller.Controller {
 			return (&roller{Env: env, limit: limit, asked: map[string]map[types.UID]answer{}}).reconcile
 		},
 	}
+}
+
+// namespace queues that of a Dependency with spec.restart, when it or its Secret changes.
+func namespace(ctx context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
+	d, isDependency := change.Object().(*cluster.Object)
+	if !isDependency {
+		d, _ = env.Get(ctx, cluster.Dependency, pods.DependencyOf(change.Object())) // if it can't be read yet, its own arrival queues it
+	}
+	if !pods.AsksForRestart(d) {
+		return nil
+	}
+	return []client.ObjectKey{{Name: d.Namespace}}
 }
 
 type roller struct {

@@ -61,6 +61,8 @@ func (a *applier) appsOf(ctx context.Context, versions ...source.Outcome) (apps 
 	for _, o := range versions {
 		key := client.ObjectKey{Namespace: o.Namespace, Name: o.Name}
 		switch {
+		case o.Kind == "": // the owner is new
+			continue
 		case o.App != nil:
 			key.Name = o.App.Name
 		case o.Kind == cluster.Service.Kind:
