@@ -40,7 +40,7 @@ func (r *request) encodeBinding(result lifecycle.Result) bindings.Binding {
 		r.Gone = result.Gone
 		r.Writer.Header().Set(osb.GoneHeader, result.Gone.Message)
 	}
-	// OSB 2.15 added endpoints. The maintained service-catalog speaks 2.14, reads
+	// OSB 2.15 added endpoints. service-catalog's fork speaks 2.14, reads
 	// their ports as numbers, and fails the binding for good.
 	minor, err := strconv.Atoi(strings.TrimPrefix(r.Header.Get(versionHeader), "2."))
 	if err == nil && minor < 15 && lifecycle.PlatformOf(r.asked, result.Instance) == osb.Kubernetes {

@@ -183,7 +183,7 @@ func TestSnippetsHonourTheBinding(t *testing.T) {
 			t.Parallel()
 			need.Program(t, "curl")
 			program, c := need.Program(t, interpreter), newTwoClusters(t)
-			script := strings.NewReplacer("/bindings/rbac", c.mount, "/var/run/secrets/tokens/token", tokenFile).Replace(snippet(t, language))
+			script := strings.NewReplacer("/bindings/rbac/token", tokenFile, "/bindings/rbac", c.mount).Replace(snippet(t, language))
 			check := func(stage, want string) {
 				t.Helper()
 				got := c.Exec(program, "-c", script)

@@ -9,7 +9,7 @@ import (
 	"github.com/depbroker/depbroker/test/harness"
 )
 
-// forkClient is set up as service-catalog's maintained fork sets it up. It reads
+// forkClient is set up as service-catalog's fork sets it up. It reads
 // the ports in `endpoints` as numbers, and fails on a binding that has any.
 func forkClient(t *testing.T, raw *harness.Client) fork.Client {
 	t.Helper()

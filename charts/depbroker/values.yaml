@@ -32,7 +32,7 @@ maxInstances: 100000
 maxBindings: 100000
 # How much of the store one namespace may fill.
 maxBytes: 128Mi
-# How long service-catalog waits for a bundle's required apps before it fails.
+# How long service-catalog waits for a bundle's required apps, before the broker fails the ServiceInstance.
 waitTimeout: 10m
 
 # Watches the cluster's objects, and accepts ServiceAccount tokens. With `false`, the chart
@@ -42,7 +42,7 @@ kubernetes: true
 # Empty means the release's namespace.
 publishers: []
 # When a namespace is deleted, deletes its instances and bindings, and ends its passwords.
-# Counts only with `kubernetes`.
+# It has no effect with `kubernetes: false`.
 forgetDeletedNamespaces: true
 dependencies:
   # Gives each Dependency its Secret or ConfigMap, and keeps that current.
@@ -53,7 +53,7 @@ dependencies:
   configMaps: false
 # After a Secret changes, refreshes the pods that mount it, and rolls the workloads whose
 # Dependency asks. Grants the rights for that. Needs `dependencies.enabled` or
-# `refreshSecrets`. Null means as `dependencies.enabled`.
+# `refreshSecrets`. If null, it takes the value of `dependencies.enabled`.
 updatePods: null
 # The most workloads that are rolled in a minute.
 restartsPerMinute: 60
@@ -67,19 +67,18 @@ refreshSecrets: false
 # routing, and grants the rights for that.
 applyRoutes: false
 gateway:
-  # The namespace of the Gateways that those routes attach to. In `gateway`, empty means the
-  # default of `depbroker render gateway`.
+  # The namespace of the Gateways that those routes attach to. Empty means `envoy-gateway-system`.
   namespace: ""
   # Where the gateway's proxies run. That namespace may reach the routes' ports of an isolated
-  # app. Empty means Envoy Gateway's own namespace, or else the Gateway's.
+  # app. Empty means `envoy-gateway-system` on Envoy Gateway, and otherwise the Gateway's namespace.
   podsNamespace: ""
-  # The public Gateway.
+  # The public Gateway. Empty means `nebari-gateway`.
   name: ""
-  # The internal Gateway.
+  # The internal Gateway. Empty means `nebari-internal-gateway`.
   internalName: ""
-  # The listener for apps with TLS.
+  # The listener for apps with TLS. Empty means `https`.
   httpsSection: ""
-  # The listener for apps without TLS.
+  # The listener for apps without TLS. Empty means `http`.
   httpSection: ""
 gate:
   # Runs the gate, which checks callers' tokens for Traefik and other proxies. Lets the broker
@@ -104,14 +103,14 @@ alwaysAllow: []
 peerSecrets: []
 
 peerDoor:
-  # Exposes `/peers/` alone, on a port and a Service of its own.
+  # Lets other clusters' brokers reach this one, by exposing only the path `/peers/` on a port and a Service of its own.
   enabled: false
   # The name that peers call. It goes on the HTTPRoute, or else into the broker's certificate.
   hostname: ""
   gateway:
-    # Makes an HTTPRoute on this Gateway, which ends TLS.
+    # Makes an HTTPRoute on this Gateway, which terminates TLS.
     name: ""
-    # The Gateway's. Empty means the release's.
+    # The Gateway's namespace. Empty means the release's namespace.
     namespace: ""
     # The Gateway's listener with TLS.
     sectionName: ""
@@ -130,8 +129,8 @@ policies: {}
 peers: {}
 
 clusterCA:
-  # A ConfigMap in the release's namespace with the CA behind apps' TLS ports, which bindings
-  # carry. It is read through the API, or with `kubernetes: false` mounted as an optional file.
+  # A ConfigMap in the release's namespace with the CA that signed your apps' certificates. The broker
+  # copies it into bindings. It is read through the API, or with `kubernetes: false` mounted as an optional file.
   configMap: ""
   # The CA's key in that ConfigMap.
   key: ca.crt
@@ -154,7 +153,7 @@ webhook:
   enabled: true
   # The PEM of the broker's CA. Empty means that the broker adds it, which needs Kubernetes 1.30.
   caBundle: ""
-  # Or an annotation by which another controller adds that CA:
+  # Annotations for the webhook's configuration, such as one by which another controller adds that CA:
   # `{cert-manager.io/inject-ca-from: platform/depbroker}`.
   annotations: {}
 
@@ -170,8 +169,8 @@ persistence:
   size: 1Gi
 
 backup:
-  # A PersistentVolumeClaim of yours to keep backups on, of a volume's store or a database
-  # alike. Naming one turns them on.
+  # A PersistentVolumeClaim of yours to keep backups on, whether the broker uses a volume
+  # or PostgreSQL. Naming one turns them on.
   existingClaim: ""
   # The CronJob's schedule.
   schedule: "17 3 * * *"
@@ -182,7 +181,7 @@ clusterServiceBroker:
   # Registers the shared catalog with service-catalog, which must be installed: makes a
   # ClusterServiceBroker, and its Secret.
   enabled: false
-  # The time of issue that its password carries. A later one gives a new password.
+  # The issue time of service-catalog's password. A later one gives a new password.
   passwordIssued: "2026-01-01T00:00:00Z"
   # A Secret with the `username` and `password` of `_cluster`. Empty means that the broker makes one.
   existingSecret: ""
@@ -204,11 +203,11 @@ prometheusRule:
   labels: {}
   # The alerts' threshold for the share of requests that are answered with a 5xx status.
   errorPercent: 5
-  # Their threshold for refusals of any one cause.
+  # An alert fires when more requests than this are refused in a minute for one cause.
   refusalsPerMinute: 30
   # How long there may be stale or gone bindings.
   bindingsFor: 1h
-  # The fewest days that may be left to the CA, or to the broker's certificate.
+  # An alert fires this many days before the apps' CA or the broker's certificate expires.
   certificateDays: 14
 
 dashboard:
@@ -227,7 +226,7 @@ extraVolumes: []
 extraVolumeMounts: []
 
 service:
-  # The type of the broker's Service, which has every route. For peers, use `peerDoor`.
+  # The type of the broker's Service, which exposes all of its APIs. For peers, use `peerDoor`.
   type: ClusterIP
   # For that Service.
   annotations: {}
@@ -260,5 +259,5 @@ nodeSelector: {}
 tolerations: []
 # For the broker's pods.
 affinity: {}
-# For the broker's pods. With a database, empty means on different nodes where that is possible.
+# For the broker's pods. With a database, the default spreads the replicas over nodes where possible.
 topologySpreadConstraints: []

@@ -35,7 +35,7 @@ there. Each container keeps its values, apart from how a Service's name is spelt
 	var options adopt.Options
 	namespaceFlag(cmd, &options.Namespace, "adopt only this namespace (default: all)")
 	cmd.Flags().BoolVar(&options.ConfigMaps, "configmaps", false, "have the Dependencies write ConfigMaps, and no Secrets")
-	folder := cmd.Flags().String("to", "", "write the Component into `folder`, where it replaces no file")
+	folder := cmd.Flags().String("to", "", "write the Component into `folder`; this fails if one of its files is there already")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		set, err := sources.readWorkloads(cmd, options.Namespace)
 		if err != nil {

@@ -26,9 +26,9 @@ func bindCommand() *cobra.Command {
 		Use:   "bind APP[/PLAN]",
 		Short: "Depend on an app, and get its address",
 		Long: `Record with a running broker that a consumer depends on an app, and print the
-credentials. Run it again for today's. PLAN may be left out where the app has
-one plan, or one public plan. The app dependency-bundle gives all of a
-consumer's dependencies as cdappconfig.json, and waits for the required ones.`,
+credentials. Run it again to get the current values. PLAN may be left out where
+the app has one plan, or one public plan. The app dependency-bundle gives all of
+a consumer's dependencies as cdappconfig.json, and waits for the required ones.`,
 		Example: `  depbroker bind rbac
   depbroker bind rbac/service.private --namespace shop --consumer checkout --to bindings/rbac
   depbroker bind rbac --mount bindings/rbac --follow --exec 'kill -HUP "$(cat app.pid)"'
@@ -98,7 +98,7 @@ func addBindFlags(cmd *cobra.Command) *bindFlags {
 
 	flags.Var(keysFlag{&r.Parameters.Keys}, "key", "a key of your own in place of a format, such as CART_ADDR={host}:{port} or, in a bundle, {cart:host}:{cart:port} (repeatable)")
 	flags.StringSliceVar(&r.Required, "dependencies", nil, "for dependency-bundle: the `apps` that it requires (default: from the consumer's manifest)")
-	flags.StringSliceVar(&r.Optional, "optional-dependencies", nil, "for dependency-bundle: the `apps` that it has if they exist")
+	flags.StringSliceVar(&r.Optional, "optional-dependencies", nil, "for dependency-bundle: the `apps` to include if they are in the catalog")
 	flags.DurationVar(&r.Timeout, "timeout", 5*time.Minute, "for dependency-bundle: how long to wait for a required app; 0s doesn't wait")
 
 	flags.Lookup("output").Usage += " (default: json, or nothing with --to)"
@@ -106,7 +106,7 @@ func addBindFlags(cmd *cobra.Command) *bindFlags {
 	flags.Var(checked{&b.prefix, "name", must(variablePrefix.MatchString, "use capitals and digits, parted by _, such as KOKU_READS")},
 		"env-prefix", "for -o env: start the variables with this, not with the app's name")
 	flags.StringVar(&b.dir, "to", "", "write one file for each key into `folder`")
-	flags.StringVar(&b.mount, "mount", "", "--to and --mount-path in one, for an app that sees `folder` at the same path")
+	flags.StringVar(&b.mount, "mount", "", "--to and --mount-path in one, for an app that reads the files in the `folder` where bind writes them")
 	flags.BoolVar(&b.follow, "follow", false, "keep the files of --to current, until SIGTERM or Ctrl-C")
 	flags.DurationVar(&b.interval, "interval", 5*time.Second, "for --follow: the pause between two requests")
 	flags.StringVar((*string)(&b.hook), "exec", "", "for --follow: have sh run `command` after each change to the files")

@@ -19,12 +19,12 @@ func catalogCommand() *cobra.Command {
 		Long: `List the plans that a namespace sees, or without --namespace the shared catalog.
 The JSON is the OSB catalog.
 
-From manifests it needs no broker. While an app moves, the table shows what the
-namespace gets if it names no consumer.
+From manifests it needs no broker. While an app moves, the table shows the
+address for a caller that sets no consumer.
 
 With --url it asks a running broker, and signs in as bind does, or as _cluster
 for the shared catalog. The table then has only apps and plans, since an OSB
-catalog holds no addresses. DEPBROKER_URL counts only with no manifests to read.`,
+catalog holds no addresses. DEPBROKER_URL is ignored if you give manifests.`,
 		Example: `  depbroker catalog --example --namespace sre
   depbroker catalog --manifests deploy/ -o json
   depbroker catalog --url http://127.0.0.1:8005 --namespace shop`,

@@ -27,7 +27,7 @@ manifest mentions and nothing depends on is exit 1.`,
 		Args: oneArg("the name of an app with no plan", names.IsLabel),
 	}
 	login, format := addViewerFlags(cmd), outputFlag(cmd, "table", "table", "json")
-	transitive := cmd.Flags().Bool("transitive", false, "list all that is hit if the app goes, with the distance and a path")
+	transitive := cmd.Flags().Bool("transitive", false, "also list indirect dependents, with the number of hops and the chain of apps")
 	cmd.RunE = login.withAdmin(func(broker *client.Admin, args []string) error {
 		ctx, app, none := cmd.Context(), args[0], "nothing depends on "+args[0]
 		if *transitive {

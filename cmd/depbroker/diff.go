@@ -20,9 +20,10 @@ func diffCommand() *cobra.Command {
 		Use:   "diff --from PATH --to PATH",
 		Short: "Show what a change to manifests or policies would do",
 		Long: `Show which namespaces would gain or lose which plans, which endpoints and
-rendered objects would change, and which declared consumers and Dependencies in the
-files that would hit. What loses authentication is marked. The other source flags,
---manifests too, apply to both sides.
+rendered objects would change, and which declared consumers and Dependencies in
+the files that would hit. It marks each change after which a call would no
+longer need a token. The other source flags, --manifests too, apply to both
+sides.
 
 With --url, also show the live consumers that the change would hit, peers' too, and
 give both sides the apps that the broker's peers offer. A broker is asked
@@ -34,7 +35,7 @@ only if the command line has a flag for it: DEPBROKER_URL alone is not enough.`,
 	flags := cmd.Flags()
 	before := flags.StringArray("from", nil, "file or folder at `path` before the change, or - for standard input (repeatable)")
 	after := flags.StringArray("to", nil, "file or folder at `path` after the change, or - for standard input (repeatable)")
-	exitCode := flags.Bool("exit-code", false, "exit with 1 if anything changes; unlike a failure, this prints the report")
+	exitCode := flags.Bool("exit-code", false, "exit with 1 if anything changes; an error also exits with 1, but prints no report")
 	sources, login, format := addSourceFlags(cmd), addViewerFlags(cmd), outputFlag(cmd, "text", "text", "markdown", "json")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -29,7 +29,7 @@ func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	s, flags := addManifestFlags(cmd), cmd.Flags()
 	flags.BoolVar(&s.example, "example", false, "read the example platform that is built in")
 	flags.StringSliceVar(&s.options.Publishers, "publishers", nil, "`patterns` of the namespaces whose objects may be offered to others (default: the broker's own)")
-	flags.StringVar(&s.options.Environment, "environment", "", "`name` of the Clowder environment to serve (default: the one ClowdEnvironment's)")
+	flags.StringVar(&s.options.Environment, "environment", "", "`name` of the Clowder environment to serve (default: the only ClowdEnvironment in the files, or the oldest in the cluster)")
 	flags.StringVar(&s.caPath, "ca-path", bindings.DefaultCAPath, "`path` at which consumers find the cluster's CA")
 	flags.StringVar(&s.options.Seed, "id-seed", catalog.DefaultSeed, "`text` that sets this broker's ids apart from another's")
 	return s

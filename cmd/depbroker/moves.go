@@ -16,12 +16,13 @@ func movesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "moves [APP]",
 		Short: "Say who has followed a moving app, and whether the local one can go",
-		Long: `Ask a running broker about each app that is both local and remote: which consumers
-hold the remote address, which wait for the remote app and why, which are told to
-move and haven't, which aren't told yet, which can't move, and which have never
-bound. It is also the dry run: before a consumer is in serves, its note says what
-it would wait for. For an APP that runs only here, list what stands in the way of
-a move: plans that a gateway can't carry, and pods that mount no token.`,
+		Long: `Ask a running broker about each app that is both local and remote: which
+consumers hold the remote address, which wait for the remote app and why, which
+are in serves but still hold the old address, which are not in serves, which
+can't move, and which have never bound. It is also the dry run: before a
+consumer is in serves, its note says what it would wait for. For an APP that
+runs only here, list what stands in the way of a move: plans that a gateway
+can't carry, and pods that mount no token.`,
 		Example: `  depbroker moves
   until depbroker moves rbac --exit-code; do sleep 10; done`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -32,7 +33,7 @@ a move: plans that a gateway can't carry, and pods that mount no token.`,
 		},
 	}
 	login, format := addViewerFlags(cmd), outputFlag(cmd, "table", "table", "json")
-	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 1 while a local app can't go")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit with 1 until it is safe to delete the local app")
 	cmd.RunE = login.withAdmin(func(broker *client.Admin, apps []string) error {
 		if len(apps) == 0 {
 			for move, err := range broker.Moves(cmd.Context()) {

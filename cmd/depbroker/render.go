@@ -41,7 +41,7 @@ func renderGatewayCommand() *cobra.Command {
 		Example: `  depbroker render gateway rbac --manifests apps --gateway-name edge | kubectl apply -f -`,
 	}
 	parent := addParentFlags(cmd)
-	cmd.Flags().Var(choice((*string)(&parent.Kind), string(render.Envoy), string(render.Traefik)), "gateway-kind", "whose the Gateway is: envoy or traefik")
+	cmd.Flags().Var(choice((*string)(&parent.Kind), string(render.Envoy), string(render.Traefik)), "gateway-kind", "the Gateway's implementation: envoy or traefik")
 	return rendering(cmd, func(loaded source.Result, app *catalog.App) ([]any, []string, error) {
 		if err := render.CheckNames(loaded.Catalog, app); err != nil {
 			return nil, nil, err

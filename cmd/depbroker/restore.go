@@ -17,10 +17,11 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill an empty store from a backup",
-		Long: `Fill an empty data folder or database from a backup of either, while no broker
-runs on it. A backup that is cut short or altered is refused, and nothing is made.
-So is a store that has an instance or a revocation, and a folder that a broker is
-using. It can't see a broker that runs on an empty database, so stop those first.
+		Long: `Fill an empty data folder or database from a backup, whichever kind of store
+that came from. No broker may run on it meanwhile. A backup that is cut short or
+altered is refused, and nothing is made. It also refuses a store that already
+has an instance or a revocation, and a folder that a broker is using. It can't
+see a broker that runs on an empty database, so stop those first.
 
 Afterwards, give the broker its old key, or issue every password anew. Repeat each
 revoke that came after the backup. Pass the same --id-seed as before: restore
@@ -31,7 +32,7 @@ prints it, unless it is the default.`,
 	}
 	var url string
 	flags := cmd.Flags()
-	dir := flags.String("data-dir", defaultDataDir, "`folder` of the store to fill, where a key stays; when typed, it beats DEPBROKER_DATABASE_URL")
+	dir := flags.String("data-dir", defaultDataDir, "`folder` of the store to fill; a key file in it is kept; on the command line, this overrides DEPBROKER_DATABASE_URL")
 	addDatabaseFlag(cmd, &url)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -15,15 +15,15 @@ func revokeCommand() *cobra.Command {
 		Short: "End one user's passwords",
 		Long: `Tell a running broker to refuse every password that one user has been issued so
 far. Other users' go on working, and 'depbroker credentials' gives a new one.
-The user must be named on the command line: the environment does not count.
+The user must be named on the command line, and not by a DEPBROKER_ variable.
 
 It holds at once, and across restarts. Tokens, instances and bindings are untouched.
 Whoever holds the key can still make passwords: if the key has leaked, replace it.
 
 A password's time of issue comes from the machine that ran credentials, and the
-cut-off from the broker. If that machine's clock is behind, a new password works
-only when issued that much later. If it is ahead, a password issued within that
-margin before the revocation outlives it.`,
+cut-off from the broker. If that machine's clock is N seconds behind, wait N
+seconds before you issue a new password. If it is N seconds ahead, passwords
+that were issued in the last N seconds stay valid.`,
 		Example: `  depbroker revoke --namespace team-a
   depbroker revoke --admin`,
 		Args: noArgs,

@@ -29,10 +29,11 @@ in three forms:
   RBAC_URI, ...       the variables of bind -o env, for each app
   DEPBROKER_BINDINGS  names a folder with rbac/uri, rbac/PLAN/uri, ...
 
-Each --key adds a variable of your own, and its apps count as --dependencies.
-With --manifests, --example or --kubernetes it needs no broker. Otherwise it
-asks the one at --url, and leaves no instance or binding there. It passes on
-signals, exits with the command's status, and removes its files.
+Each --key adds a variable of your own, and the apps that its template names are
+added to --dependencies. With --manifests, --example or --kubernetes it needs no
+broker. Otherwise it asks the one at --url, and leaves no instance or binding
+there. It passes on signals, exits with the command's status, and removes its
+files.
 
 --override APP=URL replaces the address of all of an app's plans, and
 APP/PLAN=URL that of one. The app may be missing from the catalog; its plan is
@@ -52,7 +53,7 @@ then called "` + launch.UnknownPlan + `" unless you name one.`,
 	flags.SetInterspersed(false) // the command's flags are its own
 	flags.Var(label(&r.needs.Consumer.Name), "consumer", "the app that has the dependencies")
 	flags.StringSliceVar(&r.needs.Required, "dependencies", nil, "the `apps` that it requires (default: from the consumer's manifest)")
-	flags.StringSliceVar(&r.needs.Optional, "optional-dependencies", nil, "the `apps` that it has if they exist")
+	flags.StringSliceVar(&r.needs.Optional, "optional-dependencies", nil, "the `apps` to include if they are in the catalog")
 	flags.Var(keysFlag{&r.keys}, "key", "set a variable, such as CART_ADDR={cart:host}:{cart:port}, and require the apps that it names (repeatable)")
 	flags.StringArrayVar(&r.overrides, "override", nil, "give an app another address, as `APP[/PLAN]=URL` (repeatable)")
 	flags.StringVar(&r.caFile, "ca-file", "", "PEM `file` of the cluster's CA, for the apps that have TLS (default: the broker's)")

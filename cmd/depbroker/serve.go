@@ -31,9 +31,10 @@ and certificates, and keeps the last good ones while they are broken. With
 --example, it prints a bind and a curl to paste.
 
 --dependencies, --ca-configmap, --forget-deleted-namespaces, --refresh-secrets,
---apply-routes and --apply-network-policies need --kubernetes, with which it also
-takes ServiceAccount tokens. --update-pods needs --dependencies or --refresh-secrets.
-Brokers that share a --database-url need one --key-file.
+--apply-routes and --apply-network-policies need --kubernetes. With that flag,
+the broker also accepts ServiceAccount tokens. --update-pods needs
+--dependencies or --refresh-secrets. Brokers that share a --database-url need
+one --key-file.
 
 A client has 10 s to send its headers (64 KiB at most), 30 s for the whole request,
 and 60 s to take the reply. An idle connection closes after 2 minutes.`,
@@ -46,7 +47,7 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	listenFlag(cmd, &config.Listen)
 	own := addInstallFlags(cmd)
 	flags.StringVar(&config.PeersListen, "peers-listen", "", "also listen on this `address`, where only /peers/ is served")
-	flags.BoolVar(&config.PeersPlain, "peers-plain", false, "serve that address without TLS, for a gateway that ends it")
+	flags.BoolVar(&config.PeersPlain, "peers-plain", false, "serve that address without TLS, for a gateway that terminates TLS")
 	flags.StringVar(&config.CAFile, "ca-file", "", "PEM `file` of the cluster's CA (512 KiB at most), for bindings that carry it")
 	flags.BoolVar(&config.CAOptional, "ca-optional", false, "start without a CA, and report it, if --ca-file is missing or refused")
 	flags.StringVar(&sources.caConfigMap, "ca-configmap", "", "read the cluster's CA from the ConfigMap of this `name` in the broker's namespace, not from a file")
@@ -54,25 +55,25 @@ and 60 s to take the reply. An idle connection closes after 2 minutes.`,
 	flags.StringVar(&cluster.CAKey, "ca-configmap-key", "ca.crt", "the `key` of the CA in that ConfigMap")
 	flags.StringVar(&config.TLSCertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&config.TLSKeyFile, "tls-key-file", "", "PEM `file` of that certificate's key")
-	flags.StringVar(&config.TLSCAFile, "ca-bundle-file", "", "PEM `file` of that certificate's CA, which credentials --service passes on")
-	flags.StringVar(&config.Broker.ReplaceKey, "replace-key", "", "let another key take the place of the store's, which has this `fingerprint`; that ends every password")
+	flags.StringVar(&config.TLSCAFile, "ca-bundle-file", "", "PEM `file` of that certificate's CA, which the command credentials --service puts in a ServiceBroker")
+	flags.StringVar(&config.Broker.ReplaceKey, "replace-key", "", "accept a new key, given the old key's `fingerprint`; that ends every password")
 	addDatabaseFlag(cmd, &config.Broker.DatabaseURL)
 	flags.IntVar(&config.Broker.Limits.Instances, "max-instances", core.DefaultLimit, "the most instances that one namespace may have")
 	flags.IntVar(&config.Broker.Limits.Bindings, "max-bindings", core.DefaultLimit, "the most bindings that one namespace may have")
 	maxBytes := resource.QuantityValue{Quantity: *resource.NewQuantity(core.DefaultMaxBytes, resource.BinarySI)}
 	flags.Var(&maxBytes, "max-bytes", "how much of the store one namespace may fill")
 	flags.DurationVar(&config.Broker.WaitTimeout, "wait-timeout", core.DefaultWaitTimeout, "how long service-catalog waits for a bundle's required apps before the provision fails")
-	flags.BoolVar(&config.CheckTargets, "check-targets", false, "call the remote half of each move, and move no consumer there until it answers")
+	flags.BoolVar(&config.CheckTargets, "check-targets", false, "probe the remote address of each moving app, and move no consumer there until it answers")
 	flags.BoolVar(&cluster.RefreshSecrets, "refresh-secrets", false, "keep the Secrets that service-catalog made current")
 	flags.BoolVar(&cluster.Dependencies, "dependencies", false, "give each Dependency in the cluster its Secret, and keep that current")
 	flags.BoolVar(&cluster.DependencySecrets, "dependency-secrets", true, "let Dependencies write Secrets")
 	flags.BoolVar(&cluster.DependencyConfigMaps, "dependency-configmaps", false, "let Dependencies write ConfigMaps")
 	flags.BoolVar(&cluster.ForgetDeletedNamespaces, "forget-deleted-namespaces", false, "when a namespace is deleted, delete its instances and bindings, and end its passwords")
-	flags.BoolVar(&cluster.UpdatePods, "update-pods", false, "after a Secret changes, refresh the pods that mount it, and roll the workloads that ask")
+	flags.BoolVar(&cluster.UpdatePods, "update-pods", false, "after a Secret changes, refresh the pods that mount it, and roll the workloads whose Dependency has restart: true")
 	flags.IntVar(&cluster.RestartsPerMinute, "restarts-per-minute", restarts.DefaultPerMinute, "the most workloads that --update-pods rolls in a minute")
 	flags.BoolVar(&cluster.ApplyRoutes, "apply-routes", false, "keep the gateway objects of each App in the cluster")
 	flags.BoolVar(&cluster.ApplyNetworkPolicies, "apply-network-policies", false, "keep NetworkPolicies that let only its dependents reach each app that asks to be isolated")
-	flags.Var(label(&cluster.ProxiesNamespace), "gateway-pods-namespace", "namespace of the gateway's proxies, which may reach an isolated app's routes (default: Envoy Gateway's own, or else the Gateway's)")
+	flags.Var(label(&cluster.ProxiesNamespace), "gateway-pods-namespace", "namespace of the gateway's proxies, which may reach an isolated app's routes (default: envoy-gateway-system on Envoy Gateway, and otherwise the Gateway's namespace)")
 	flags.StringSliceVar(&config.Network.AlwaysAllow, "always-allow", nil, "`namespaces` that may reach every port of an isolated app, such as monitoring's")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

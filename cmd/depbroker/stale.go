@@ -16,8 +16,8 @@ func staleCommand() *cobra.Command {
 		Use:   "stale",
 		Short: "List the bindings whose credentials are out of date",
 		Long: `Ask a running broker for the bindings that are stale (today's credentials differ
-from those last delivered) or gone (there are none today), with what changed
-and the remedy. It also counts those that name a CA's file without carrying it,
+from those last delivered) or gone (there are none today), with what changed and
+the remedy. It also counts those that give a CA's path but don't include the CA,
 since it can't tell whether that file is up to date.`,
 		Example: `  depbroker stale
   depbroker stale -o json | jq -r '.[].namespace' | sort -u`,

@@ -14,11 +14,12 @@ func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate",
 		Short: "Check manifests for errors and warnings",
-		Long: `Report every error and warning in the manifests, with its file and line.
-An error in a team's Source counts, although a broker would start despite it.
-Each Dependency in the files is checked against its namespace's catalog, and so
-are the dependencies of each exported app. No peer is asked. A dependency that an
-exported app lacks is a warning, which reads the same whether it is hidden or absent.
+		Long: `Report every error and warning in the manifests, with its file and line. An
+error in a team's Source counts, although a broker would start despite it. Each
+Dependency in the files is checked against its namespace's catalog, and so are
+the dependencies of each exported app. No peer is asked. A dependency that an
+exported app lacks is a warning. That warning doesn't say whether the dependency
+is hidden or absent.
 
 An error is exit 1, and so is a warning with --strict. A notice never is.`,
 		Example: `  depbroker validate --manifests deploy/ --strict`,

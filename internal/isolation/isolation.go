@@ -67,7 +67,7 @@ func (n Network) Unruled(app *catalog.App, pods []string) string {
 	if namespaces.Delete(app.Namespace).Delete(n.AlwaysAllow...); len(namespaces) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("pods in %s have the address of %s written in, which gives them no rule; depbroker adopt gives them Dependencies",
+	return fmt.Sprintf("pods in %s hard-code the address of %s, so its NetworkPolicy doesn't admit them; run depbroker adopt to give them Dependencies",
 		humanize.List(sets.List(namespaces), 10), app.Name)
 }
 

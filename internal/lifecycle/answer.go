@@ -38,7 +38,9 @@ func (d Declaration) Answer(result Result) Answer {
 	}
 	return func(s *Snapshot, added []string) bool {
 		// Searching the whole catalog for a suggestion is slow, and only a new app can beat the last one.
-		_, _, err := s.resolve(d, nil, slices.Values(append([]string{last.suggested}, added...)))
+		narrowed := *s
+		narrowed.suggestOnly = append(append([]string{}, last.suggested...), added...)
+		_, _, err := narrowed.Resolve(d)
 		now, refused := errors.AsType[*Error](err)
 		return refused && now.Kind == last.Kind && now.Message == last.Message
 	}

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/depbroker/depbroker/catalog"
@@ -59,10 +60,15 @@ func TestAnswerHoldsUntilAnEditReachesIt(t *testing.T) {
 }
 
 func TestRefusalHoldsUntilItsMessageWouldChange(t *testing.T) {
-	d := Declaration{Namespace: "shop", Name: "d", DependencySpec: v1.DependencySpec{App: "rbacs1"}}
+	for _, spec := range []v1.DependencySpec{{App: "rbacs1"}, {App: catalog.BundleName, Consumer: "cart", Keys: map[string]string{"A": "{rbacs1:uri}"}}} {
+		checkRefusal(t, Declaration{Namespace: "shop", Name: "d", DependencySpec: spec})
+	}
+}
+
+func checkRefusal(t *testing.T, d Declaration) {
 	_, _, err := snapshotAfter(t, func(*twoApps) {}).Resolve(d)
 	refusal, _ := errors.AsType[*Error](err)
-	if want := `this namespace's catalog has no app "rbacs1"; did you mean "rbac"?`; refusal == nil || refusal.Message != want {
+	if want := `this namespace's catalog has no app "rbacs1"; did you mean "rbac"?`; refusal == nil || !strings.HasSuffix(refusal.Message, want) {
 		t.Fatalf("got %v, want %s", err, want)
 	}
 	a := d.Answer(Result{Gone: refusal})
@@ -79,7 +85,7 @@ func TestRefusalHoldsUntilItsMessageWouldChange(t *testing.T) {
 		"an unreadable policy":     {func(p *twoApps) { p.policy.Unreadable = true }, nil, false},
 	} {
 		if got := a(snapshotAfter(t, tt.edit), tt.added); got != tt.holds {
-			t.Errorf("%s: holds is %t", name, got)
+			t.Errorf("%s, %s: holds is %t", d.App, name, got)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -91,28 +90,28 @@ func successor(plans []string, chosen string) string {
 	return chosen
 }
 
-// suggest ends the refusal of an unknown app with the nearest of some apps that view allows.
+// suggest ends the refusal of an unknown app with the nearest one that view allows, and returns err.
 // It never suggests that a consumer depend on itself.
-func suggest(err error, view filters.View, in *store.Instance, among iter.Seq[string]) error {
+func (s *Snapshot) suggest(err error, view filters.View, in *store.Instance) error {
 	refusal, refused := errors.AsType[*Error](err)
 	if !refused || !refusal.unknownApp {
 		return err
 	}
 	var apps []string
-	for name := range among {
-		if o := view.Offering(name); o != nil && name != in.Parameters.Consumer && slices.ContainsFunc(o.Plans, func(p catalog.Plan) bool { return view.Decide(p).Allowed() }) {
-			apps = append(apps, name)
+	consider := func(o *catalog.Offering) {
+		if o != nil && o.Name != in.Parameters.Consumer && slices.ContainsFunc(o.Plans, func(p catalog.Plan) bool { return view.Decide(p).Allowed() }) {
+			apps = append(apps, o.Name)
 		}
 	}
-	refusal.suggested = names.Nearest(in.App, apps)
-	refusal.Message += names.Hint(in.App, []string{refusal.suggested})
-	return refusal
-}
-
-func (s *Snapshot) listedNames(yield func(string) bool) {
-	for _, o := range s.Catalog.Listed() {
-		if !yield(o.Name) {
-			return
+	if s.suggestOnly == nil {
+		for _, o := range s.Catalog.Listed() {
+			consider(o)
 		}
 	}
+	for _, name := range s.suggestOnly {
+		consider(view.Offering(name))
+	}
+	refusal.suggested = []string{names.Nearest(in.App, apps)}
+	refusal.Message += names.Hint(in.App, refusal.suggested)
+	return err
 }

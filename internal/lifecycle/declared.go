@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -41,10 +40,6 @@ func (d Declaration) Ref() store.Ref {
 // credentials for a consumer that holds some apps. With an *Error
 // they are as complete as they can be.
 func (s *Snapshot) Resolve(d Declaration, held ...store.Given) (*store.Instance, *store.Binding, error) {
-	return s.resolve(d, held, s.listedNames)
-}
-
-func (s *Snapshot) resolve(d Declaration, held []store.Given, suggestible iter.Seq[string]) (*store.Instance, *store.Binding, error) {
 	in, b := &store.Instance{Namespace: d.Namespace, Name: d.Name, Owner: d.Name, OwnerUID: d.UID, App: d.App, Plan: d.Plan}, &store.Binding{}
 	view := s.View(d.Namespace, d.Namespace)
 	err := Available(view)
@@ -63,7 +58,7 @@ func (s *Snapshot) resolve(d Declaration, held []store.Given, suggestible iter.S
 		in.Parameters.Dependencies = bindings.Keys(d.Keys).Apps()
 	}
 	if err == nil {
-		err = suggest(choosePlan(view, in, d.Chosen), view, in, suggestible)
+		err = s.suggest(choosePlan(view, in, d.Chosen), view, in)
 	}
 	if err == nil {
 		b.Delivered, err = s.Credentials(view, in, b.Parameters, held...)

@@ -23,8 +23,8 @@ type Error struct {
 	// Unanswered says that the refusal may end as soon as a peer has answered.
 	Unanswered bool
 
-	unknownApp bool   // the name may be misspelt
-	suggested  string // the app that Message names in its place, if any
+	unknownApp bool     // the name may be misspelt
+	suggested  []string // the apps that Message suggests
 }
 
 func (e *Error) Error() string { return e.Message }

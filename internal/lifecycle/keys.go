@@ -47,7 +47,7 @@ func (s *Snapshot) Uses(view filters.View, in *store.Instance, references map[bi
 	for r := range references {
 		one := *in
 		one.App, one.Plan = r.App, r.Plan
-		err := suggest(choosePlan(view, &one, chosenPlan(r.App, references, held)), view, &one, s.listedNames)
+		err := choosePlan(view, &one, chosenPlan(r.App, references, held))
 		if KindOf(err) == Invalid {
 			plans, _ := allowedPlans(view, &one)
 			err = refusef(Invalid, "%s has several plans; write %[1]s/PLAN in the keys, with one of %s", r.App, strings.Join(plans, ", "))
@@ -88,6 +88,10 @@ func (s *Snapshot) keyedBundle(view filters.View, in *store.Instance, p store.Bi
 		if u.Refusal == nil {
 			endpoints[u.Reference], given = u.Endpoint, append(given, s.given(u.Endpoint.App, u.Chosen))
 			continue
+		}
+		if len(messages) < maxLacks { // the message has no room for more
+			_ = s.suggest(u.Refusal, view, &store.Instance{App: u.App, Parameters: in.Parameters})
+			lack.suggested = append(lack.suggested, u.Refusal.suggested...)
 		}
 		lack.Missing, lack.Unanswered = append(lack.Missing, u.App), lack.Unanswered || u.Refusal.Unanswered
 		messages, reasons = append(messages, u.Refusal.Message), append(reasons, Cause(u.Refusal))

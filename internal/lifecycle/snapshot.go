@@ -39,6 +39,8 @@ type Snapshot struct {
 	Encoder  *osb.Encoder
 	Revision string
 	Loaded   time.Time
+
+	suggestOnly []string // if not nil, the only apps that a refusal may suggest
 }
 
 // View returns what a caller on a base URL sees. On / (base ""), namespace is

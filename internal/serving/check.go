@@ -73,7 +73,7 @@ func (c Check) Run(ctx context.Context, transport http.RoundTripper) Health {
 		case err != nil:
 			return Down(Unreachable, url+": "+causeOf(err))
 		case status >= http.StatusInternalServerError && status != http.StatusNotImplemented: // a gateway with no backend gives 500
-			return Down(Unreachable, fmt.Sprintf("%s answers %d, so nothing that works is behind the gateway", url, status))
+			return Down(Unreachable, fmt.Sprintf("%s answers %d, so the gateway has no healthy backend", url, status))
 		case url == c.Protected && status != http.StatusUnauthorized && status != http.StatusForbidden:
 			return Down(Unreachable, fmt.Sprintf("%s answers %d to a call with no token, which its gateway should refuse", url, status))
 		}

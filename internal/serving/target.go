@@ -58,7 +58,7 @@ func (t Target) Fault(app *catalog.App) Wait {
 	holds := func(h Health) bool { return h.IsDown() || h.Reason == Pending }
 	switch {
 	case t.Export != nil && holds(t.Export.Health):
-		return Wait{TargetNotServing, fmt.Sprintf("the other cluster says %s: %s (if that does no harm, as for an app that scales to zero, %s)", t.Export.Reason, t.Export.Message, wayOut)}
+		return Wait{TargetNotServing, fmt.Sprintf("the other cluster says %s: %s; to move anyway, as for an app that scales to zero, %s", t.Export.Reason, t.Export.Message, wayOut)}
 	case holds(t.Reached):
 		return Wait{TargetUnreachable, fmt.Sprintf("%s (if pods can reach what the broker can't, %s)", t.Reached.Message, wayOut)}
 	}
@@ -75,14 +75,14 @@ func (t Target) Wait(app *catalog.App, who catalog.Consumer) Wait {
 	case who.Dependency != "" && t.PodsUnread:
 		return Wait{NoToken, "the broker has not read its pods yet"}
 	case t.Tokenless[types.NamespacedName{Namespace: who.Namespace, Name: who.Dependency}]:
-		return Wait{NoToken, "the gateway checks tokens, and a pod mounts none for the audience " + callers.Audience(app.Name)}
+		return Wait{NoToken, "the gateway requires a token, and a pod mounts no ServiceAccount token for the audience " + callers.Audience(app.Name)}
 	}
 	return Wait{}
 }
 
 // Health is the remote app's, by all that is known.
 func (t Target) Health() Health {
-	health := Unknown(Unseen, "the app runs in another cluster, whose broker does not say how it is")
+	health := Unknown(Unseen, "the app runs in another cluster, whose broker does not report its health")
 	if t.Export != nil {
 		health = t.Export.Health
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,6 +44,23 @@ func (a *Admin) InstallCRDs(paths ...string) {
 	harness.Eventually(a.tb, "established CRDs", func() bool {
 		return a.TryKubectl("wait", "--for=condition=Established", files).Status == 0
 	})
+}
+
+// InstallLooseCRD defines another project's kind, with no schema.
+func (a *Admin) InstallLooseCRD(apiVersion, kind, scope string) {
+	group, version, _ := strings.Cut(apiVersion, "/")
+	a.tb.Helper()
+	a.Write("crd.yaml", fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[1]ss.%[2]s, annotations: {api-approved.kubernetes.io: unapproved}}
+spec:
+  group: %[2]s
+  names: {plural: %[1]ss, kind: %[4]s}
+  scope: %[5]s
+  versions: [{name: %[3]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`, strings.ToLower(kind), group, version, kind, scope))
+	a.InstallCRDs("crd.yaml")
 }
 
 // CreateNamespaces makes those that don't exist yet.

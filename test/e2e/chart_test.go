@@ -232,26 +232,10 @@ func TestChartServiceMonitorVerifiesTheBroker(t *testing.T) {
 	}
 }
 
-// installLooseCRD defines another project's kind, with no schema.
-func installLooseCRD(c *cluster.Cluster, apiVersion, kind, scope string) {
-	group, version, _ := strings.Cut(apiVersion, "/")
-	c.Write("crd.yaml", fmt.Sprintf(`
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[1]ss.%[2]s, annotations: {api-approved.kubernetes.io: unapproved}}
-spec:
-  group: %[2]s
-  names: {plural: %[1]ss, kind: %[4]s}
-  scope: %[5]s
-  versions: [{name: %[3]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-`, strings.ToLower(kind), group, version, kind, scope))
-	c.InstallCRDs("crd.yaml")
-}
-
 func TestChartOnACluster(t *testing.T) {
 	c := cluster.Start(t, cluster.Current)
-	installLooseCRD(c, "servicecatalog.k8s.io/v1beta1", "ClusterServiceBroker", "Cluster")
-	installLooseCRD(c, "monitoring.coreos.com/v1", "ServiceMonitor", "Namespaced")
+	c.InstallLooseCRD("servicecatalog.k8s.io/v1beta1", "ClusterServiceBroker", "Cluster")
+	c.InstallLooseCRD("monitoring.coreos.com/v1", "ServiceMonitor", "Namespaced")
 	r := c.Install("platform", everyChartFeature)
 
 	checkPodIsRestricted(t, c, r, r.Pod().Spec)

@@ -84,7 +84,7 @@ func (f *fleet) follow(port int) (seconds float64) {
 	requests := f.takeRequests()
 	f.b.Logf("an edit took the broker %v of processor time, and %v", f.running.ProcessorTime()-used, tally(requests))
 	for _, r := range requests {
-		if r.Verb != "get" && !strings.HasPrefix(r.ObjectRef.Name, "edited") {
+		if r.Verb != "get" && r.Verb != "list" && !strings.HasPrefix(r.ObjectRef.Name, "edited") {
 			f.b.Fatalf("a write for what the edit did not change: %+v", r)
 		}
 	}
@@ -201,7 +201,7 @@ func (f *fleet) restart(dependency string) (peakMiB float64) {
 	f.awaitWrites(statusWrite, 1)
 	f.awaitIdle()
 	for _, r := range f.takeRequests() {
-		if r.Verb != "get" && !strings.HasPrefix(r.ObjectRef.Name, "unused") {
+		if r.Verb != "get" && r.Verb != "list" && !strings.HasPrefix(r.ObjectRef.Name, "unused") {
 			f.b.Fatalf("a write after a restart: %+v", r)
 		}
 	}

@@ -57,7 +57,7 @@ func newFleet(b *testing.B, namespaces int, values string) *fleet {
 	f.must(os.WriteFile(policy, []byte(`apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
-rules: [{level: Metadata, userGroups: ["system:serviceaccounts:platform"], verbs: [get, create, update, patch, delete]}]`), 0o600))
+rules: [{level: Metadata, userGroups: ["system:serviceaccounts:platform"], verbs: [get, list, create, update, patch, delete]}]`), 0o600))
 	f.Cluster = cluster.Start(b, cluster.Current, "--audit-policy-file="+policy, "--audit-log-path="+log, "--audit-log-maxsize=10000")
 	f.api, f.release = f.Client(), f.Install("platform", values)
 	f.release.Binary = need.Program(b, "bin/image/depbroker", filepath.Join(need.Root(), "bin", "image", "depbroker")) // what the image runs

@@ -82,7 +82,7 @@ func TestAdoptAPlatform(t *testing.T) {
 
 	p.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: old}, spec: {containers: [{name: app, image: "report:1.0", env: [{name: A, value: "stock.shop:80"}]}]}}`, "-n", "data")
 	p.Await("a warning of the hard-coded caller", func() bool {
-		return strings.Contains(p.shell("depbroker render network-policy stock 2>&1"), "pods in data have the address of stock written in")
+		return strings.Contains(p.shell("depbroker render network-policy stock 2>&1"), "pods in data hard-code the address of stock")
 	})
 
 	p.Kubectl("label", "-n", "data", "service/cart", "depbroker.dev/app=cart")

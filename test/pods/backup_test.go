@@ -17,8 +17,8 @@ var backupName = regexp.MustCompile(`/backups/\S+`)
 func backupRestoresToAVolume(p platform) (file string) {
 	p.t.Log("the CronJob takes a backup, and a broker on a claim that is restored from it has its records, and no later ones")
 	p.Volume("backups")
-	p.apply(storagePage, "metadata: {name: backups")
-	p.run(storagePage, "backup.existingClaim=")
+	p.apply(productionPage, "metadata: {name: backups")
+	p.run(productionPage, "backup.existingClaim=")
 	file = backupName.FindString(p.Logs("platform", "job/first-backup"))
 	p.shell("depbroker bind rbac --namespace team-a --consumer late")
 

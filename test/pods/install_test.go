@@ -141,7 +141,7 @@ func tokenChangesOnlyTheCA(p platform) {
 func lostKeyIsNeverReplaced(p platform) {
 	p.t.Log("a running broker puts its Secrets back")
 	before := p.ownSecrets("key", "tls", "cluster-auth")
-	p.Shell(markdown.Example(p.t, kubernetesPage, "> depbroker.key"))
+	p.Shell(markdown.Example(p.t, productionPage, "> depbroker.key"))
 	p.Kubectl("delete", "-n", "platform", "secret/depbroker-key", "secret/depbroker-tls", "secret/depbroker-cluster-auth", "--wait=false")
 	p.wantSecrets(before)
 	p.AwaitLog("platform", "deploy/depbroker", "is put back")
@@ -186,7 +186,6 @@ func upgradeKeepsSecretsAndRights(p platform) {
 	p.Helm("install", "depbroker", filepath.Join(harness.ReleasedSource(p.t, harness.LatestRelease), "charts", "depbroker"),
 		"-n", "platform", "-f", "values.yaml", "--set", "image.tag="+strings.TrimSpace(tag), "--wait")
 	secrets, before := p.ownSecrets("key", "tls", "cluster-auth"), rights()
-	p.Write("values.yaml", registered+"dependencies: {enabled: true}\napplyRoutes: true")
 	p.run(upgradingPage, "-f charts/depbroker/crds")
 	p.Kubectl("rollout", "status", "-n", "platform", "deploy/depbroker")
 	p.awaitWebhookAndRegistration()
@@ -198,7 +197,7 @@ func upgradeKeepsSecretsAndRights(p platform) {
 
 func viewerOnlyReads(p platform) {
 	p.t.Log("a viewer with a client certificate reads, and can do nothing else")
-	p.run(kubernetesPage, "create rolebinding viewers")
+	p.run(productionPage, "create rolebinding viewers")
 	p.Shell(`openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout viewer.key -subj /O=sre/CN=viewer |
 	openssl x509 -req -CA ca.crt -CAkey ca.key -set_serial 7 -days 1 -out viewer.crt
 cp kubeconfig viewer; export KUBECONFIG=$PWD/viewer
@@ -209,7 +208,7 @@ mkdir plugins; cp "$(command -v depbroker)" plugins/kubectl-depbroker`)
 		return p.Shell("export KUBECONFIG=$PWD/viewer DEPBROKER_SERVICE=platform/depbroker PATH=$PATH:$PWD/plugins\n" + script)
 	}
 	p.apply(kubernetesPage, "kind: App")
-	mentions(p.t, "moves", asViewer(markdown.Example(p.t, kubernetesPage, "export DEPBROKER_SERVICE")+"\nkubectl depbroker moves -o json; kubectl depbroker moves -h"), "[]", "kubectl depbroker moves")
+	mentions(p.t, "moves", asViewer(markdown.Example(p.t, productionPage, "export DEPBROKER_SERVICE")+"\nkubectl depbroker moves -o json; kubectl depbroker moves -h"), "[]", "kubectl depbroker moves")
 	mentions(p.t, "the console", asViewer(`depbroker console >console.url & until [ -s console.url ]; do sleep 0.1; done
 url=$(cat console.url); base=${url%/console/*}
 link=$(curl -sSL -c jar "$url" | sed -n 's/.*href="\([^"]*console.apps.rbac\)".*/\1/p' | sed -n 1p)
@@ -244,7 +243,9 @@ func (p platform) upgrade(values string) {
 func peerImportsThroughTheDoor(p platform) {
 	p.t.Log("a peer imports through the door, where nothing else is served")
 	g := startTraefik(p, p.Admin)
-	p.upgrade(markdown.Example(p.t, kubernetesPage, "peerDoor:"))
+	p.Write("gateway.yaml", markdown.Example(p.t, movingPage, "peerDoor:"))
+	p.run(movingPage, "-f gateway.yaml")
+	p.awaitService()
 	p.Apply(`{apiVersion: depbroker.dev/v1, kind: Peer, metadata: {name: us-east}, spec: {export: [web]}}
 ---
 {apiVersion: depbroker.dev/v1, kind: App, metadata: {name: web, namespace: platform},
@@ -294,7 +295,7 @@ func configMapsNeedNoRightToSecrets(p platform) {
 	p.Wait("shop", "configmap/ledger-binding", "create")
 
 	p.Wait("shop", "dependency/old", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=TurnedOff`)
-	mentions(p.t, "the Dependencies", p.Kubectl("get", "dependencies", "-A", "-o", "wide"), "dependencies.secrets is off", "the ConfigMap ledger-binding has today's")
+	mentions(p.t, "the Dependencies", p.Kubectl("get", "dependencies", "-A", "-o", "wide"), "dependencies.secrets is off", "the ConfigMap ledger-binding is up to date")
 	token := "--token=" + p.Token("platform", "depbroker")
 	for _, command := range []string{
 		"get secrets -n shop", "get secret old-binding -n shop", "delete secret old-binding -n shop", "create secret generic a -n shop",
@@ -324,12 +325,11 @@ func editIsPendingUntilSeen(p platform) {
 
 func leavingKeepsConsumers(p platform) {
 	p.t.Log("after the page on leaving, a new consumer pod starts and calls its app")
-	const page = "docs/leaving.md"
 	for _, words := range []string{"helm uninstall", "--cascade=orphan", "--ignore-not-found"} {
-		p.run(page, words)
+		p.run(kubernetesPage, words)
 	}
 	for _, pod := range p.scaleCheckout("3") {
 		p.AwaitLog("team-a", pod, "200 OK: rbac at "+providerHost+":9000")
 	}
-	mentions(p.t, "what is left", p.Shell(markdown.Example(p.t, page, "kubectl get")+"\nkubectl get httproutes -A"), "old-binding", "rbac-binding", "web.eu.example.com")
+	mentions(p.t, "what is left", p.Shell(markdown.Example(p.t, kubernetesPage, "kubectl get secrets,")+"\nkubectl get httproutes -A"), "old-binding", "rbac-binding", "web.eu.example.com")
 }

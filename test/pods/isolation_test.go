@@ -33,8 +33,8 @@ func TestIsolation(t *testing.T) {
 		p.Apply(fmt.Sprintf(callerPod, namespace))
 	}
 	startPostgreSQL(p)
-	p.Write("values.yaml", "dependencies: {enabled: true}")
-	p.run(storagePage, "database.existingSecret=")
+	p.Write("values.yaml", "{dependencies: {enabled: true}, "+onPostgreSQL+"}")
+	p.run(productionPage, "generic broker-db")
 	p.run(isolationPage, "applyNetworkPolicies=true")
 	p.Kubectl("rollout", "status", "-n", "platform", "deploy/depbroker")
 

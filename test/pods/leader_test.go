@@ -13,8 +13,8 @@ import (
 func killedLeaderLosesNoRoll(p platform) {
 	startPostgreSQL(p)
 	// The leader rolls one Deployment and must then wait a minute, so it is sure to die between the two.
-	p.Write("values.yaml", "{dependencies: {enabled: true}, restartsPerMinute: 1, backup: {existingClaim: backups, keep: 1}}")
-	p.run(storagePage, "database.existingSecret=")
+	p.Write("values.yaml", "{dependencies: {enabled: true}, restartsPerMinute: 1, backup: {existingClaim: backups, keep: 1}, "+onPostgreSQL+"}")
+	p.run(productionPage, "generic broker-db")
 	p.Kubectl("rollout", "status", "-n", "platform", "deploy/depbroker")
 	p.t.Log("the new, empty store is filled from the Dependency, and that rolls nothing")
 	p.Await("the Dependency's records", func() bool {
@@ -40,6 +40,8 @@ func killedLeaderLosesNoRoll(p platform) {
 	p.awaitEnvironment("second", 9000, "ledger")
 	p.wantRolls("shop", map[string]int{"first": 1, "second": 1})
 }
+
+const onPostgreSQL = "replicas: 3, database: {existingSecret: broker-db}"
 
 // startPostgreSQL runs one on the node, as the docs' db.platform.svc.
 func startPostgreSQL(p platform) {

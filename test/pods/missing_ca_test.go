@@ -21,7 +21,7 @@ func TestMissingCAIsReportedAndTheBrokerServes(t *testing.T) {
 	t.Log("with default values, the App and its consumers are told of the chart's value")
 	p.offer("{tlsPort: 8443}")
 	p.Wait("platform", app, "condition=CAMissing")
-	p.apply(initContainerPage, initContainerPod)
+	p.apply(otherWaysPage, initContainerPod)
 	p.AwaitLog("team-a", "pod/checkout", "clusterCA.configMap")
 	p.Kubectl("delete", "-n", "team-a", "pod/checkout", "--wait=false")
 

@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	kubernetesPage    = "docs/kubernetes.md"
-	storagePage       = "docs/storage.md"
-	upgradingPage     = "docs/upgrading.md"
-	initContainerPage = "docs/init-container.md"
-	dependenciesPage  = "docs/dependencies.md"
-	bindingsPage      = "docs/bindings.md"
-	movingPage        = "docs/moving.md"
+	kubernetesPage   = "docs/kubernetes.md"
+	storagePage      = "docs/storage.md"
+	upgradingPage    = "docs/upgrading.md"
+	otherWaysPage    = "docs/other-ways.md"
+	dependenciesPage = "docs/dependencies.md"
+	operationsPage   = "docs/operations.md"
+	productionPage   = "docs/production.md"
+	movingPage       = "docs/moving.md"
 
 	providerHost = "rbac-service.platform.svc"
 	// answer is what examples/consumer prints when it has reached the provider.
@@ -39,7 +40,7 @@ func install(t *testing.T) platform {
 	p.installChart()
 	p.apply(kubernetesPage, "kind: App")
 	p.Wait("platform", "apps.depbroker.dev/rbac", "condition=Ready")
-	p.run(initContainerPage, "create configmap depbroker-ca")
+	p.run(otherWaysPage, "create configmap depbroker-ca")
 	return p
 }
 

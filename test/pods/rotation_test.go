@@ -32,14 +32,14 @@ func noCallFailsWhileTheCARotates(p platform, replicas []string, old harness.CA)
 	for _, pod := range replicas {
 		p.AwaitLog("team-a", pod, answer)
 	}
-	p.run(movingPage, noneStale)
+	p.run(operationsPage, noneStale)
 
 	p.t.Log("once stale is clear, both replicas have both CAs")
 	next := harness.NewCA(p.t, "new", providerHost)
 	p.Write("old-ca.pem", old.PEM)
 	p.Write("new-ca.pem", next.PEM)
-	p.run(movingPage, "cat old-ca.pem")
-	p.run(movingPage, "depbroker_ca_info")
+	p.run(operationsPage, "cat old-ca.pem")
+	p.run(operationsPage, "depbroker_ca_info")
 	wantCAOnceNoneIsStale(p, replicas, old.PEM+next.PEM)
 
 	p.t.Log("the provider switches to the new CA, and the old one is dropped")
@@ -47,7 +47,7 @@ func noCallFailsWhileTheCARotates(p platform, replicas []string, old harness.CA)
 	p.switchProvider(next)
 	p.Wait("team-a", "pod/behind", "condition=Ready")
 	p.Write("ca.pem", next.PEM)
-	p.run(movingPage, "depbroker_ca_info")
+	p.run(operationsPage, "depbroker_ca_info")
 
 	p.t.Log("stale is not clear while one pod lacks the change")
 	p.Wait("team-a", "dependency/rbac", "jsonpath={.status.pods}=2/3")
@@ -70,7 +70,7 @@ func noCallFailsWhileTheCARotates(p platform, replicas []string, old harness.CA)
 func wantCAOnceNoneIsStale(p platform, replicas []string, want string) {
 	p.t.Helper()
 	// The docs' pause would hide a broker that is early by a second or two.
-	p.Shell(strings.Replace(markdown.Example(p.t, movingPage, noneStale), "sleep 2", "sleep 0.1", 1))
+	p.Shell(strings.Replace(markdown.Example(p.t, operationsPage, noneStale), "sleep 2", "sleep 0.1", 1))
 	for _, pod := range replicas {
 		if got := p.Kubectl("exec", "-n", "team-a", pod, "--", "cat", "/bindings/rbac/ca.crt"); got != want {
 			p.t.Errorf("stale is clear, but %s has\n%swant\n%s", pod, got, want)

@@ -25,16 +25,16 @@ func TestSecretWithALargeCABundleThroughARotation(t *testing.T) {
 	p.startTLS(bundle)
 
 	t.Log("the documented Pod mounts the documented Secret")
-	p.run(bindingsPage, makeSecret)
-	p.apply(bindingsPage, "kind: Pod")
+	p.run(otherWaysPage, makeSecret)
+	p.apply(otherWaysPage, "secretName: checkout-rbac-binding")
 	p.AwaitLog("shop", "pod/checkout", answer)
 
 	t.Log("the CA steps, followed at once, deliver both CAs")
 	p.Write("old-ca.pem", bundle)
 	p.Write("new-ca.pem", next.PEM)
-	p.run(movingPage, "cat old-ca.pem")
-	p.run(movingPage, "depbroker_ca_info")
-	p.run(bindingsPage, makeSecret)
+	p.run(operationsPage, "cat old-ca.pem")
+	p.run(operationsPage, "depbroker_ca_info")
+	p.run(otherWaysPage, makeSecret)
 	if got := p.Secret("shop", "checkout-rbac-binding")["ca.crt"]; got != bundle+next.PEM {
 		t.Fatalf("the Secret has %d bytes of CAs, want %d", len(got), len(bundle+next.PEM))
 	}
@@ -50,7 +50,7 @@ func TestSecretWithALargeCABundleThroughARotation(t *testing.T) {
 func opaqueSecretMustBeDeletedOnce(p platform) {
 	p.t.Log("a servicebinding Secret has its type, once an Opaque one is out of the way")
 	const name = "checkout-rbac-servicebinding-binding"
-	script := markdown.Example(p.t, bindingsPage, "--format servicebinding -o secret")
+	script := markdown.Example(p.t, otherWaysPage, "--format servicebinding -o secret")
 	p.Apply("{apiVersion: v1, kind: Secret, type: Opaque, metadata: {name: "+name+", namespace: shop}}", "--server-side")
 	mentions(p.t, "the refusal", p.shell("{ "+script+"} 2>&1 || true"), "immutable")
 	p.Kubectl("delete", "secret", name, "-n", "shop")

@@ -18,7 +18,7 @@ func TestSidecar(t *testing.T) {
 
 	t.Log("while the broker is down, the app does not start")
 	p.stopBroker()
-	p.apply(initContainerPage, "name: report,")
+	p.apply(otherWaysPage, "name: report,")
 	p.AwaitLog("team-a", "job/report", "refresh failed")
 	p.Await("the probe to fail", func() bool {
 		return strings.Contains(p.Kubectl("get", "events", "-n", "team-a"), "Startup probe failed")
@@ -34,7 +34,7 @@ func TestSidecar(t *testing.T) {
 	ca := harness.NewCA(t, "next", "depbroker.platform.svc")
 	p.Kubectl("patch", "-n", "platform", "secret/depbroker-tls", "-p",
 		fmt.Sprintf(`{"stringData": {"ca.crt": %q, "tls.crt": %q, "tls.key": %q}}`, ca.PEM, ca.ServerPEM, ca.ServerKeyPEM))
-	p.run(initContainerPage, "create configmap depbroker-ca")
+	p.run(otherWaysPage, "create configmap depbroker-ca")
 	// A connection that stayed open would never see the new certificate.
 	p.Shell("kubectl -n platform rollout restart deploy/depbroker; kubectl -n platform rollout status deploy/depbroker")
 	p.offer("{port: 9000}")

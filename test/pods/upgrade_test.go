@@ -64,9 +64,9 @@ func upgradeWithoutTheNewCRD(p platform, chart string) {
 func upgradeWithTheNewCRD(p platform, chart string) {
 	p.t.Log("upgraded as the docs say, it keeps its bindings and serves Dependencies")
 	installRelease(p, chart)
-	p.Write("values.yaml", "dependencies: {enabled: true}")
 	p.run(upgradingPage, "-f charts/depbroker/crds")
 	assertUpgraded(p)
+	p.upgrade("dependencies: {enabled: true}")
 	p.addEnvironmentImage()
 	p.offerAt(8000, "ledger")
 	p.consumeAsEnvironment("first", "ledger")

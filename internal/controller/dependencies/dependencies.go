@@ -135,7 +135,7 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 	d, resumed := b.unreported.Get(object)
 	if b.unreported.Forget(key); !resumed {
 		d = read(object)
-		if err = b.bind(ctx, s, d); err == nil && d.wrote {
+		if err = b.bind(ctx, s, d); err == nil && d.wrote && !b.podsAwaitStatus(ctx, d) {
 			// The API server is the limit when many Secrets change. So the rest waits for the
 			// namespace's next turn, and the Secrets that are queued already go first.
 			b.unreported.Set(object, d)
@@ -153,6 +153,15 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 		return time.Nanosecond, nil // anything may have changed meanwhile, and no status write will requeue it
 	}
 	return cmp.Or(d.again, recheck), nil
+}
+
+// podsAwaitStatus reports whether pods use d's Secret. Those are refreshed or rolled only once the status has the change.
+func (b *binder) podsAwaitStatus(ctx context.Context, d *dependency) bool {
+	if !b.CountPods {
+		return false
+	}
+	users, err := b.PodsUsing(ctx, client.ObjectKey{Namespace: d.Namespace, Name: d.status.Binding.Name})
+	return err != nil || len(users) > 0
 }
 
 // conclude finishes d's status and writes it. err is what bind returned.

@@ -68,7 +68,7 @@ func TestOneOfTwoBrokersKeepsASecret(t *testing.T) {
 	unbound := blue.wantReady("typo", v1.ReasonNotInCatalog, "")
 
 	green.platform.RunAs("green", lagging.controller())
-	if events := blue.wantEvents("rbac", v1.ReasonBound, "KeptByAnotherBroker"); !strings.Contains(events[1], "default/green leaves the Secret rbac-binding, because default/blue keeps it") {
+	if events := blue.wantEvents("rbac", v1.ReasonBound, "KeptByAnotherBroker"); !strings.Contains(events[1], "default/green ignores the Secret rbac-binding, because the broker default/blue manages it") {
 		t.Errorf("the Event says %s", events[1])
 	}
 	lagging.wantLeft(blue, unbound)

@@ -40,7 +40,7 @@ func (b *binder) awaitsRule(ctx context.Context, s *lifecycle.Rules, d *dependen
 		b.waitingSince.Set(d.object, since)
 		d.silent, d.again = true, rulePoll
 	case awaited.Shut && d.before.Binding.Name == "":
-		d.refuse(v1.ReasonWaiting, "an isolated app's NetworkPolicy does not let this namespace in yet; its App's condition Isolated says why")
+		d.refuse(v1.ReasonWaiting, "an isolated app's NetworkPolicy does not let this namespace in yet; see the condition Isolated on that App")
 		d.retryLater()
 	default:
 		b.waitingSince.Forget(client.ObjectKeyFromObject(d.object))

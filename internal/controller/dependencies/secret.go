@@ -302,6 +302,6 @@ func withoutText(err error) error {
 		return err
 	}
 	s := refused.ErrStatus
-	message := fmt.Sprintf("status %d %s; its message may quote the merged file, so look for a quota or an admission policy on Secrets", s.Code, s.Reason)
+	message := fmt.Sprintf("status %d %s (the details are hidden, since they may quote the merged file); look for a quota or an admission policy on Secrets", s.Code, s.Reason)
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: s.Code, Reason: s.Reason, Message: message}}
 }

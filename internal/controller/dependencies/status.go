@@ -125,7 +125,7 @@ func (d *dependency) judge(result lifecycle.Result) {
 	}
 	switch {
 	case gone == nil:
-		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" has today's credentials")
+		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" is up to date")
 	case gone.Kind == lifecycle.NotInCatalog && wasBound && gone.Field == "plan":
 		d.refuse(v1.ReasonWithdrawn, "the Secret keeps its last values until spec.plan names a plan that exists: "+gone.Message)
 	case gone.Kind == lifecycle.NotInCatalog && wasBound:
@@ -135,7 +135,7 @@ func (d *dependency) judge(result lifecycle.Result) {
 	case gone.Kind == lifecycle.NotImported && wasBound:
 		d.refuse(v1.ReasonWithdrawn, gone.Message+"; the Secret keeps its last values")
 	case gone.Kind == lifecycle.MissingDependencies && wasBound && result.KeepsMissing():
-		d.refuse(v1.ReasonWithdrawn, gone.Message+"; their entries keep their last values, and the others are today's")
+		d.refuse(v1.ReasonWithdrawn, gone.Message+"; the missing apps keep their last values, and the others are up to date")
 	case gone.Kind == lifecycle.MissingDependencies, gone.Kind == lifecycle.NotImported:
 		d.refuse(v1.ReasonWaiting, gone.Message)
 	default:
@@ -154,8 +154,8 @@ func (d *dependency) count(p pods.Progress) {
 	}
 	groups := []group{
 		{"Refreshing", "not Ready, or their files are being refreshed", p.Refreshing},
-		{"Restarting", "to be replaced by a roll of their workload, unless that is paused or has no rolling updates", p.Rolling},
-		{"RestartNeeded", "read the Secret only at their start; replace them, which spec.restart does at each change", p.Stuck},
+		{"Restarting", "wait for their workload's rollout; resume it if it is paused, or delete the pods if it uses OnDelete", p.Rolling},
+		{"RestartNeeded", "read the Secret only at their start; restart them, or set spec.restart: true", p.Stuck},
 		{"RestartNeeded", "use the Secret under its former name, which is no longer updated; give them the new name", p.Renamed},
 	}
 	for _, held := range p.Partitions {

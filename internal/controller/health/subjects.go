@@ -126,7 +126,7 @@ func (j *judge) healthOf(ctx context.Context, s *lifecycle.Rules, key client.Obj
 		health = j.frontOf(key, is)
 	}
 	if is.elsewhere || is.services == nil {
-		health = health.And(serving.Unknown(serving.Unseen, "an address of the app is no Service's, or it has none"))
+		health = health.And(serving.Unknown(serving.Unseen, "the broker can't check this app: it has no address, or one that is not a Service"))
 	}
 	for _, name := range is.services {
 		behind, err := j.endpointsOf(ctx, client.ObjectKey{Namespace: key.Namespace, Name: name})
@@ -145,7 +145,7 @@ func (j *judge) keepsRoutesOf(is subject) bool {
 func (j *judge) frontOf(key client.ObjectKey, is subject) serving.Health {
 	switch front, found := j.board.Fronts.Get(key); {
 	case !j.keepsRoutesOf(is):
-		return serving.Unknown(serving.Unseen, "the broker doesn't keep the app's routes, so it can't see whether the gateway takes them")
+		return serving.Unknown(serving.Unseen, "the broker doesn't manage this app's HTTPRoutes, so it can't tell whether the gateway accepts them")
 	case !found:
 		return serving.Unknown(serving.Pending, "the broker has not looked at the app's routes yet")
 	default:

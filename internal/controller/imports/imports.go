@@ -119,7 +119,7 @@ func notServing(p *peers.Peer, exports peers.Exports) (lines []string) {
 func condition(p *peers.Peer, contact peers.Contact, down, unmatched []string) metav1.Condition {
 	apps, age := humanize.Count(len(p.Imported), "app"), "It has never answered, so nothing is imported."
 	if !contact.Answered.IsZero() {
-		age = fmt.Sprintf("The import of %s stays in service, with %s.", contact.Answered.Format(time.RFC3339), apps)
+		age = fmt.Sprintf("The last import, fetched at %s, stays in service, with %s.", contact.Answered.Format(time.RFC3339), apps)
 	}
 	c := metav1.Condition{Type: v1.ConditionImported, Status: metav1.ConditionFalse}
 	switch {

@@ -53,7 +53,7 @@ func TestPeerSaysWhetherItsImportIsCurrent(t *testing.T) {
 	t.Run("a note in the store is the only event", func(t *testing.T) {
 		p := p.For(t)
 		old := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
-		const stays = "The import of 2020-01-02T03:04:05Z stays in service, with 1 app."
+		const stays = "The last import, fetched at 2020-01-02T03:04:05Z, stays in service, with 1 app."
 		// These stand for the replica that asks, which shares only the store with the leader.
 		others, err := peers.OpenNotes(t.Context(), p.Broker.Store)
 		p.Must(err)

@@ -52,7 +52,7 @@ func (k *keeper) keepAll(ctx context.Context, s *lifecycle.Rules) map[isolation.
 		case errors.Is(err, errNoTurn) && failed:
 			fault = &before
 		case errors.Is(err, errNoTurn):
-			fault = &isolation.Fault{Reason: "Pending", Message: "the NetworkPolicy " + keyOf(ref).Name + " waits for others in its namespace"}
+			fault = &isolation.Fault{Reason: "Pending", Message: "the NetworkPolicy " + keyOf(ref).Name + " is queued behind other NetworkPolicies in this namespace"}
 		case err != nil && !apierrors.IsConflict(err):
 			fault = &isolation.Fault{Reason: "ApplyFailed", Message: fmt.Sprintf("the NetworkPolicy %s can't be written: %.500v", keyOf(ref).Name, err)}
 		}
@@ -98,11 +98,11 @@ func (k *keeper) keep(ctx context.Context, ref isolation.Ref, apps []*catalog.Ap
 	switch {
 	case doubt != nil:
 		policy.Allowed = policy.Allowed.With(present)
-		fault = &isolation.Fault{Reason: doubt.Reason, Message: "the NetworkPolicy " + name + " loses no rule while " + doubt.Message}
+		fault = &isolation.Fault{Reason: doubt.Reason, Message: "the NetworkPolicy " + name + " keeps all of its rules while " + doubt.Message}
 	case live.Annotations[storeAnnotation] != k.index.StoreID:
 		policy.Allowed = policy.Allowed.With(present)
 		fault = &isolation.Fault{Reason: "OtherStore", Message: "the NetworkPolicy " + name +
-			" was made from another store, so it loses no rule; delete it once every consumer has bound again, and the broker makes it anew"}
+			" was written from another store, so the broker adds rules to it but removes none; once every consumer has bound again, delete it and the broker recreates it"}
 	}
 	wanted := render.NetworkPolicy(policy)
 	if equality.Semantic.DeepEqual(live.Spec, wanted.Spec) && live.Annotations[appAnnotation] == apps[0].Name {

@@ -86,9 +86,9 @@ func (k *keeper) condition(ctx context.Context, o source.Outcome) metav1.Conditi
 	}
 	switch {
 	case names == nil:
-		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NoSuchService", "the app has no port, and so no Service whose pods could be isolated"
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "NoSuchService", "the app declares no port, so there is no Service to isolate"
 	case lines == nil:
-		c.Message = "only dependents are let in by " + strings.Join(names, ", ") + ", if the cluster's network plugin enforces NetworkPolicies"
+		c.Message = "only this app's dependents can reach it, if the cluster's network plugin enforces these NetworkPolicies: " + strings.Join(names, ", ")
 	default:
 		c.Message = strings.Join(lines, "\n")
 	}

@@ -69,7 +69,7 @@ func TestAChangeIsDeliveredOnceNoPodIsBehind(t *testing.T) {
 	old := delivered()
 
 	p.App("rbac", 8001, "")
-	p.Want(`2/6 env, init, sub-path: read the Secret only at their start; replace them, which spec.restart does at each change
+	p.Want(`2/6 env, init, sub-path: read the Secret only at their start; restart them, or set spec.restart: true
 not-ready: not Ready, or their files are being refreshed`, "dependency rbac", podsCurrent)
 	wantSteps(map[string]pods.Step{"mounts": pods.Second, "not-ready": pods.Second, "projects": pods.Second})
 	if got := delivered(); got != old || old == "" {

@@ -184,7 +184,7 @@ func partition(p platform, name string) {
 	p.App(name, 8001, "")
 	p.wantPods(name, "0/3 RestartNeeded")
 	p.Want(`db-0, db-1: held back by the partition 2 of the StatefulSet db; lower spec.updateStrategy.rollingUpdate.partition, or delete them
-db-2: to be replaced by a roll of their workload, unless that is paused or has no rolling updates`,
+db-2: wait for their workload's rollout; resume it if it is paused, or delete the pods if it uses OnDelete`,
 		"-n partition dependency partition", `{.status.conditions[?(@.type=="PodsCurrent")].message}`)
 }
 

@@ -92,7 +92,7 @@ func (a *applier) mayHave(k *cluster.Kind, o owner, live *unstructured.Unstructu
 	}
 	other := metav1.GetControllerOf(live)
 	if other != nil && (other.APIVersion == v1.APIVersion || live.GetLabels()[cluster.ManagedLabel] != "") && (other.Kind != o.Kind || other.Name != o.GetName()) {
-		p.fail("Conflict", fmt.Sprintf("the %s %s already has the %s %s, a name that this %s needs too; rename one of the two apps", other.Kind, other.Name, k.Kind, name, o.Kind))
+		p.fail("Conflict", fmt.Sprintf("the %s %s already owns the %s %s, and this %s would create one with that name; rename one of the two apps", other.Kind, other.Name, k.Kind, name, o.Kind))
 	} else {
 		p.fail("NotOwned", fmt.Sprintf("the %s %s exists, and this %s does not own it; delete it to let depbroker make its own", k.Kind, name, o.Kind))
 	}

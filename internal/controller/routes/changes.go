@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -18,11 +19,8 @@ import (
 // differ from the last one's. Every snapshot that a reconcile has used passes through here,
 // so an edit that is soon undone is not missed.
 func (a *applier) advance(ctx context.Context, s *lifecycle.Rules) {
-	last, lastClaims := a.of, a.claims
+	last, lastClaims := cmp.Or(a.of, &lifecycle.Rules{Snapshot: &lifecycle.Snapshot{}}), a.claims
 	a.of, a.claims, a.services = s, claimsOf(s), servicesOf(s.Outcomes)
-	if last == nil {
-		return // all apps are queued at the first
-	}
 	anyBroken := lastClaims.broken != nil || a.claims.broken != nil
 	for uid, now := range s.Outcomes {
 		if was := last.Outcomes[uid]; MayOwn(now.Kind) && (dependsOnOthers(now, anyBroken) || !sameInputs(last, was, s, now)) {
@@ -65,7 +63,8 @@ func (a *applier) appsOf(ctx context.Context, versions ...source.Outcome) (apps 
 			continue
 		case o.App != nil:
 			key.Name = o.App.Name
-		case o.Kind == cluster.Service.Kind:
+		case o.Kind == cluster.Service.Kind: // the snapshot doesn't say which app a broken one is
+			apps = append(apps, appsWithObjects(ctx, a.Env, o.Namespace)...)
 			if service, _ := a.Get(ctx, cluster.Service, key); service != nil {
 				key.Name, _ = written(service)
 			}

@@ -46,7 +46,10 @@ func TestSnapshotQueuesOnlyTheAppsThatDifferInIt(t *testing.T) {
 				got = append(got, key.Name)
 			}
 		}}
-		a.advance(t.Context(), snapshotAfter(func(*lifecycle.Snapshot) {}))
+		if a.advance(t.Context(), snapshotAfter(func(*lifecycle.Snapshot) {})); len(got) != 3 {
+			t.Errorf("the first snapshot queues %q, want all", got)
+		}
+		got = nil
 		a.advance(t.Context(), snapshotAfter(tt.edit))
 		if got = slices.Compact(slices.Sorted(slices.Values(got))); !slices.Equal(got, tt.want) {
 			t.Errorf("%s: %q are queued, want %q", name, got, tt.want)

@@ -70,7 +70,7 @@ func accepts(listener gatewayv1.ParentReference, live *unstructured.Unstructured
 		p.fail("PolicyNotAccepted", fmt.Sprintf("the Gateway refuses the SecurityPolicy (%s: %.1000s)%s", verdict.Reason, verdict.Message, staysClosed))
 		return false
 	case p.checkWritten || verdict.ObservedGeneration < policy.Generation:
-		p.await("the Gateway has accepted an earlier version of the SecurityPolicy, and has yet to answer for this one")
+		p.await("the Gateway has not yet accepted the latest SecurityPolicy, so the previous one applies")
 	}
 	return true
 }

@@ -65,7 +65,7 @@ func (a *applier) postFront(ctx context.Context, o owner, app *catalog.App, pare
 
 // verdictOn reads a route's status. A gateway may refuse a closed route for that alone, which then says nothing new.
 func verdictOn(route *gatewayv1.HTTPRoute, listener gatewayv1.ParentReference, closed bool) serving.Health {
-	health := serving.Unknown(serving.Pending, "the gateway has not answered for the HTTPRoute "+route.Name)
+	health := serving.Unknown(serving.Pending, "the gateway has not reported a status for the HTTPRoute "+route.Name)
 	for _, parent := range route.Status.Parents {
 		if !isFrom(parent.ParentRef, listener) {
 			continue

@@ -77,17 +77,17 @@ func makePlan(o owner, outcome source.Outcome, who peers.Callers, parent render.
 	}
 	if o.Kind == cluster.Service.Kind && o.GetName() != app.Routing.Deployment {
 		if _, routing := written(o.Object); routing != nil && outcome.State == source.Current {
-			p.fail("Conflict", "an app's routes lead to one Service, and the older "+app.Routing.Deployment+" has a hostname too; remove one of the two")
+			p.fail("Conflict", "only one Service of an app can have a hostname, and the Service "+app.Routing.Deployment+" already does; remove depbroker.dev/hostname from one of them")
 		}
 		return p
 	}
 	front, hasHostname := app.Endpoint(app.Routing.Deployment + string(catalog.Gateway))
 	if !hasHostname {
-		p.fail("Conflict", "this private copy repeats the hostname of its original, so it has no routes; give it one of its own")
+		p.fail("Conflict", "this private copy has the shared app's hostname, so no routes were created; give it another hostname")
 		return p
 	}
 	if outranked {
-		p.fail("Conflict", "another app's routes have this hostname, so this one has none; give it one of its own or, if both are in one namespace, other routes")
+		p.fail("Conflict", "another app uses this hostname, so no routes were created; change the hostname or, if both are in one namespace, the paths")
 		return p
 	}
 

@@ -44,7 +44,7 @@ var madeKinds = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware, clus
 
 // Controller attaches routes to parent's Gateways. Its keys are apps' namespaces and names.
 func Controller(parent render.Parent, notes *peers.Notes, board *serving.Board) controller.Controller {
-	watches := []controller.Watch{{Kind: cluster.App, Affects: controller.Itself}, {Kind: cluster.ClowdApp}, {Kind: cluster.Service}}
+	watches := []controller.Watch{{Kind: cluster.App, Affects: controller.Itself}, {Kind: cluster.ClowdApp}, {Kind: cluster.Service, Affects: labelled}}
 	watches = append(watches, controller.GatewayWatches(parent.Namespace, allApps)...)
 	for _, k := range madeKinds {
 		watches = append(watches, controller.Watch{Kind: k, Affects: claimants})
@@ -81,12 +81,27 @@ func allApps(ctx context.Context, env *controller.Env) []client.ObjectKey {
 			apps = append(apps, client.ObjectKey{Namespace: o.Namespace, Name: o.App.Name})
 		}
 	}
+	return append(apps, appsWithObjects(ctx, env, "")...)
+}
+
+// appsWithObjects names the ClowdApps' and Services' apps that have gateway objects in a namespace, or with "" in any.
+func appsWithObjects(ctx context.Context, env *controller.Env, namespace string) (apps []client.ObjectKey) {
 	for _, k := range madeKinds {
-		for _, object := range env.Keys(ctx, k, client.HasLabels{cluster.ManagedLabel}) {
+		for _, object := range env.Keys(ctx, k, client.HasLabels{cluster.ManagedLabel}, client.InNamespace(namespace)) {
 			apps = append(apps, namesakes(object)...)
 		}
 	}
 	return apps
+}
+
+// labelled names a Service's app. A change to its annotations may leave that app as it is in the snapshot.
+func labelled(_ context.Context, _ *controller.Env, change cluster.Change) []client.ObjectKey {
+	service := change.Object().(*cluster.Object)
+	app, _ := written(service)
+	if app == "" {
+		return nil
+	}
+	return []client.ObjectKey{{Namespace: service.Namespace, Name: app}}
 }
 
 // namesakes names the apps that may want an object's name.

@@ -21,7 +21,7 @@ import (
 // checks are the kinds by which a gateway checks tokens.
 var checks = []*cluster.Kind{cluster.SecurityPolicy, cluster.Middleware}
 
-const staysClosed = ", so the paths that need a token lead nowhere"
+const staysClosed = ", so requests to paths that need a token fail"
 
 // callersOf also goes by what the SecurityPolicy in the cluster has kept.
 func (a *applier) callersOf(ctx context.Context, s *lifecycle.Rules, o owner, app *catalog.App) (peers.Callers, error) {
@@ -42,7 +42,7 @@ func (a *applier) guard(ctx context.Context, o owner, p *plan) (liveIsChecked bo
 	}
 	if p.apply.Routes == nil { // it has no good version, so its objects stay as they are
 		if err == nil && !liveIsChecked {
-			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors, and nothing checks its tokens, so it has no routes", o.Kind))
+			p.fail("NoGoodVersion", fmt.Sprintf("this %s has errors and no token check is in force, so it gets no routes", o.Kind))
 			p.closeRoutes()
 		}
 		return liveIsChecked, err
@@ -93,7 +93,7 @@ func (a *applier) applyCheck(ctx context.Context, o owner, p *plan, route *unstr
 		p.fail("ApplyFailed", "the "+p.check.Kind+" "+live.GetName()+" is being deleted"+staysClosed)
 		return false, nil
 	case p.check == cluster.SecurityPolicy && p.unsure && routeIsChecked && o.owns(live):
-		p.await("the SecurityPolicy stays as it is until the broker has an issuer's keys, or a Peer's errors are mended")
+		p.await("the SecurityPolicy is not updated, because a Peer has errors or its issuer's keys have not been fetched")
 		return accepts(listener, live, p), nil
 	case p.check == cluster.SecurityPolicy:
 		if fits, err := a.fitPolicy(ctx, listener, p); !fits {

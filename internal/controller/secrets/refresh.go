@@ -141,6 +141,6 @@ func (r *refresher) warn(binding *unstructured.Unstructured, secret, hash string
 	if last, _ := r.warned.Get(binding); last != hash {
 		r.warned.Set(binding, hash)
 		r.events.Eventf(binding, nil, corev1.EventTypeWarning, "SecretNotRefreshed", "RefreshSecret",
-			"Secret %s is out of date, and depbroker leaves it because of spec.secretTransforms; delete this ServiceBinding and create it again", secret)
+			"Secret %s is out of date, and depbroker can't update it because of spec.secretTransforms; delete this ServiceBinding and create it again", secret)
 	}
 }

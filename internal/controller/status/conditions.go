@@ -43,7 +43,7 @@ func readiness(outcome source.Outcome) metav1.Condition {
 	case outcome.State == source.LastGood:
 		failed("The last good version stays in service.")
 	case outcome.State != source.Current && policy:
-		failed("The namespaces that the policy may cover get 503 until it is fixed.")
+		failed("Until this is fixed, the broker answers 503 to every namespace that the policy might apply to.")
 	case outcome.State != source.Current && outcome.Kind == manifest.PeerKind:
 		failed("Nothing is exported or imported by this object.")
 	case outcome.State != source.Current:
@@ -53,10 +53,10 @@ func readiness(outcome source.Outcome) metav1.Condition {
 	case outcome.Kind == manifest.PeerKind:
 		ready.Message = "The Peer is in force."
 	case outcome.App != nil && outcome.App.HasOnlyH2C():
-		ready.Reason, ready.Message = "NoPlan", "Only a bundle lists the app. It "+catalog.OnlyH2C+"."
+		ready.Reason, ready.Message = "NoPlan", "The app can be bound only through dependency-bundle. It "+catalog.OnlyH2C+"."
 	case outcome.NotAPublisher:
 		ready.Reason = "NotAPublisher"
-		ready.Message = fmt.Sprintf("The app has scope Namespace, because %s is not among the broker's --publishers (the chart's value publishers).", outcome.Namespace)
+		ready.Message = fmt.Sprintf("Only its own namespace can see the app, because %s is not among the broker's --publishers (the chart's value publishers).", outcome.Namespace)
 	default:
 		ready.Message = "The app is in service."
 	}

@@ -58,7 +58,7 @@ func serviceMissing(ctx context.Context, env *controller.Env, r report) ([]metav
 			reason, lines = "NoSuchService", append(lines, fmt.Sprintf("The Service %s does not exist.", name))
 		case service.Service.MayAnswerOn(a.port):
 		case service.Service.Headless():
-			lines = append(lines, fmt.Sprintf("The Service %s is headless, so callers reach its pods, and it has no targetPort %d.", name, a.port))
+			lines = append(lines, fmt.Sprintf("The Service %s is headless, and has no targetPort %d. Callers connect straight to its pods, so give the App the targetPort.", name, a.port))
 		default:
 			lines = append(lines, fmt.Sprintf("The Service %s has no port %d.", name, a.port))
 		}

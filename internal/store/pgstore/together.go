@@ -2,13 +2,15 @@ package pgstore
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 )
 
 // A transaction costs several times as much as one write in it, so groups from different
 // base URLs share one. That must not make a namespace wait for another's locks, or fail by
-// another's limit. So a shared transaction waits only briefly, and if it is undone for any
-// reason, each group commits on its own.
+// another's limit. So a shared transaction waits only briefly, and a group that it can't
+// commit then commits on its own.
 
 const (
 	// sharedPatience bounds the wait for a place in a shared transaction, and for each lock in it.
@@ -53,20 +55,31 @@ func (s *Store) keepCommitting(ctx context.Context) {
 }
 
 func (s *Store) commitWith(ctx context.Context, first *offer) {
-	taken, all := []*offer{first}, append([]*write(nil), first.group...)
-	for waiting := true; waiting && len(all) < maxGroup; {
+	taken, size := []*offer{first}, len(first.group)
+	for waiting := true; waiting && size < maxGroup; {
 		select {
 		case o := <-s.offers:
-			taken, all = append(taken, o), append(all, o.group...)
+			taken, size = append(taken, o), size+len(o.group)
 		default:
 			waiting = false
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	undone, err := s.commit(ctx, all, true)
-	for _, o := range taken {
-		o.undone, o.err = undone, err
-		close(o.done)
+	for len(taken) > 0 {
+		var all []*write
+		for _, o := range taken {
+			all = append(all, o.group...)
+		}
+		undone, err := s.commit(ctx, all, true)
+		full, isLimit := errors.AsType[*overLimit](err)
+		taken = slices.DeleteFunc(taken, func(o *offer) bool {
+			if isLimit && !slices.ContainsFunc(o.group, func(w *write) bool { return w.namespace() == full.namespace }) {
+				return false // it tries again, without the namespace that is at its limit
+			}
+			o.undone, o.err = undone, err
+			close(o.done)
+			return true
+		})
 	}
 }

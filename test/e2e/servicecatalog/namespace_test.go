@@ -21,7 +21,7 @@ func (p *platform) namespaceCanBeEmptied() {
 		p.awaitReady("servicebinding/rbac", "-n", "team-a")
 	}
 	follow := func(words string) string {
-		example := strings.Replace(markdown.Example(p.t, "docs/service-catalog.md", words), "kubectl delete namespace team-a", "", 1)
+		example := strings.Replace(markdown.Example(p.t, "docs/other-ways.md", words), "kubectl delete namespace team-a", "", 1)
 		out := p.Must("sh", "-ec", "PATH="+filepath.Dir(cluster.Program(p.t, "kubectl"))+":$PATH\n"+example).Stdout
 		p.equal("what is left", "", p.Kubectl("get", objects, "-n", "team-a", "-o", "name"))
 		return out
