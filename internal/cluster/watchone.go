@@ -14,7 +14,9 @@ import (
 // WatchOne calls changed whenever one object may have changed, until ctx ends. It
 // asks only for the metadata, and keeps none of it: a Secret's annotation may repeat its values.
 func (c *Cluster) WatchOne(ctx context.Context, k *Kind, key client.ObjectKey, changed func()) {
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+	// With no resource version, the API server first waits for its cache to catch up with etcd. For a kind
+	// that rarely changes, that times out on an etcd with no progress notices, and the watch would end again and again.
+	options := metav1.ListOptions{ResourceVersion: "0", FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
 		api, err := metadata.NewForConfig(c.Config) // clients of one Config share their connections
 		if err != nil {

@@ -46,10 +46,7 @@ func BenchmarkOutputs(b *testing.B) {
 // BenchmarkMovesAmongPods times the command for an app with 100 dependents, among 2,000 pods and
 // then 20,000. Each pod names a Service in its environment. Run it with -benchtime 1x.
 func BenchmarkMovesAmongPods(b *testing.B) {
-	f := newFleet(b, 100, "{dependencies: {enabled: true}, publishers: [platform, eu]}")
-	f.CreateNamespaces("eu")
-	f.Apply(`{apiVersion: depbroker.dev/v1, kind: App, metadata: {namespace: eu, name: edited},
-  spec: {remote: {cluster: eu}, deployments: [{name: api, hostname: edited.example.com, public: {tlsPort: 443}}]}}`)
+	f := newFleet(b, 100, dependenciesOn+"apps: {edited: {spec: {remote: {}, deployments: [{name: api, hostname: edited.example.com, public: {tlsPort: 443}}]}}}")
 	f.serve()
 	f.each(f.dependencies(), func(i int) error {
 		return f.depend(f.dependency(i).Namespace, f.dependency(i).Name, v1.DependencySpec{})
