@@ -92,7 +92,7 @@ gate:
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 256Mi}
-# Keeps NetworkPolicies that let only its dependents reach each app with `isolate: true`,
+# For each app with `isolate: true`, keeps NetworkPolicies that admit only its dependents,
 # and grants the rights for that.
 applyNetworkPolicies: false
 # Namespaces that reach every port of such an app: monitoring, an ingress controller.
@@ -205,7 +205,7 @@ prometheusRule:
   errorPercent: 5
   # An alert fires when more requests than this are refused in a minute for one cause.
   refusalsPerMinute: 30
-  # How long there may be stale or gone bindings.
+  # An alert fires when there have been stale or gone bindings for this long.
   bindingsFor: 1h
   # An alert fires this many days before the apps' CA or the broker's certificate expires.
   certificateDays: 14

@@ -21,7 +21,7 @@ func diffCommand() *cobra.Command {
 		Short: "Show what a change to manifests or policies would do",
 		Long: `Show which namespaces would gain or lose which plans, which endpoints and
 rendered objects would change, and which declared consumers and Dependencies in
-the files that would hit. It marks each change after which a call would no
+the files would be affected. It marks each change after which a call would no
 longer need a token. The other source flags, --manifests too, apply to both
 sides.
 

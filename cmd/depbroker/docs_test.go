@@ -159,7 +159,7 @@ func without(rows, others []string) []string {
 }
 
 // codeWord matches flags, variables, and the words that Markdown would take for markup.
-var codeWord = regexp.MustCompile(`(^|[ (])(-o [a-z-]+|--?[a-z][a-z-]*|[\w$]*[_<\[*][\w<>\[\]/*=-]*)`)
+var codeWord = regexp.MustCompile(`(^|[ (])(-o [a-z-]+|--?[a-z][a-z-]*|[\w$]*[_<\[*](?:[\w<>\[\]/*=-]|\{[\w:]+\}:?)*)`)
 
 func prose(help string) string { return codeWord.ReplaceAllString(help, "$1`$2`") }
 

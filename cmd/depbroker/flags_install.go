@@ -18,7 +18,7 @@ type installFlags struct{ install.Config }
 func addInstallFlags(cmd *cobra.Command) *installFlags {
 	i, flags := &installFlags{}, cmd.Flags()
 	flags.Var(label(&i.Name), "name", "the name of the broker's Service; tokens of the ServiceAccounts NAME-viewer and NAME-admin sign in as those users")
-	flags.StringSliceVar(&i.Parts, "manage", nil, "`parts` that the broker maintains itself: key, tls and cluster-auth are the Secrets NAME-PART; webhook and cluster-service-broker get its CA")
+	flags.StringSliceVar(&i.Parts, "manage", nil, "`parts` that the broker maintains itself: key, tls and cluster-auth (the Secrets NAME-key and so on), and webhook and cluster-service-broker (the CA in those objects)")
 	flags.StringVar(&i.TLSSecret, "tls-secret", "", "the `name` of the Secret with the broker's own certificate and its CA (default NAME-tls)")
 	flags.StringSliceVar(&i.Hosts, "tls-hosts", nil, "more `names` for the certificate that the broker makes")
 	flags.TimeVar(&i.PasswordIssued, "cluster-password-issued", time.Time{}, []string{time.RFC3339}, "the `time` of issue of the password in NAME-cluster-auth")

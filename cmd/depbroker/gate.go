@@ -16,9 +16,9 @@ func gateCommand() *cobra.Command {
 		Long: `Check callers' tokens for a gateway, until SIGTERM or Ctrl-C. A proxy sends a
 request's Authorization header to /check/NAMESPACE/APP, and gets 200, 401 or 403.
 
-The rules are in ConfigMaps that serve --gate-url writes, so the gate works while
-the broker is down. It finds the cluster as kubectl does, and needs only the
-right to list and watch ConfigMaps in the broker's namespace.`,
+A broker started with --gate-url writes the rules to ConfigMaps, so the gate
+works while the broker is down. It finds the cluster as kubectl does, and needs
+only the right to list and watch ConfigMaps in the broker's namespace.`,
 		Example: `  depbroker gate --listen :8006 --namespace platform`,
 		Args:    noArgs,
 	}

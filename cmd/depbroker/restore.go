@@ -19,9 +19,9 @@ func restoreCommand() *cobra.Command {
 		Short: "Fill an empty store from a backup",
 		Long: `Fill an empty data folder or database from a backup, whichever kind of store
 that came from. No broker may run on it meanwhile. A backup that is cut short or
-altered is refused, and nothing is made. It also refuses a store that already
-has an instance or a revocation, and a folder that a broker is using. It can't
-see a broker that runs on an empty database, so stop those first.
+altered is refused, and nothing is made. The command also refuses a store that
+already has an instance or a revocation, and a folder that a broker is using. It
+can't see a broker that runs on an empty database, so stop those first.
 
 Afterwards, give the broker its old key, or issue every password anew. Repeat each
 revoke that came after the backup. Pass the same --id-seed as before: restore

@@ -14,11 +14,13 @@ func revokeCommand() *cobra.Command {
 		Use:   "revoke (--namespace NS | --peer NAME | --cluster | --viewer | --admin)",
 		Short: "End one user's passwords",
 		Long: `Tell a running broker to refuse every password that one user has been issued so
-far. Other users' go on working, and 'depbroker credentials' gives a new one.
-The user must be named on the command line, and not by a DEPBROKER_ variable.
+far. Other users' passwords keep working, and 'depbroker credentials' gives a
+new one. The user must be named on the command line, and not by a DEPBROKER_
+variable.
 
-It holds at once, and across restarts. Tokens, instances and bindings are untouched.
-Whoever holds the key can still make passwords: if the key has leaked, replace it.
+It holds within about a second on every replica, and across restarts. Tokens,
+instances and bindings are untouched. Whoever holds the key can still make
+passwords: if the key has leaked, replace it.
 
 A password's time of issue comes from the machine that ran credentials, and the
 cut-off from the broker. If that machine's clock is N seconds behind, wait N

@@ -144,7 +144,7 @@ func (p Platform) Move(ctx context.Context, app string, paging Paging) (detail M
 		return detail, err
 	}
 	if o := p.Catalog.Offering("", app); len(moves) == 0 && o != nil && KindOf(o) == RemoteApp {
-		return detail, fmt.Errorf("%s is %w. It runs only in %s, so any move there is finished", app, ErrNotMoving, cmp.Or(o.Remote.Remote.Cluster, "another cluster"))
+		return detail, fmt.Errorf("%s is %w. It runs only in %s, so any move there is finished, though a consumer may still hold an old address", app, ErrNotMoving, cmp.Or(o.Remote.Remote.Cluster, "another cluster"))
 	}
 	if len(moves) == 0 {
 		return detail, fmt.Errorf("%s is %w", app, ErrNotMoving)

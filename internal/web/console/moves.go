@@ -26,7 +26,7 @@ func loadMove(r request) (any, error) {
 	detail, err := r.Move(r.Context(), r.name, r.paging("from"))
 	if o := r.Catalog.Offering("", r.name); errors.Is(err, query.ErrNotMoving) && o != nil && query.KindOf(o) == query.RemoteApp {
 		heading := r.name + " runs only in " + cmp.Or(o.Remote.Remote.Cluster, "another cluster")
-		return note{heading, "It has no local app, so any move there is finished.", "See what its consumers hold", appURL(r.name)}, nil
+		return note{heading, "It has no local app, so any move there is finished, though a consumer may still hold an old address.", "See what its consumers hold", appURL(r.name)}, nil
 	}
 	if errors.Is(err, query.ErrNotMoving) {
 		return nil, respond.Fail(http.StatusNotFound, "%.100s is %v.", r.name, query.ErrNotMoving)
