@@ -118,7 +118,7 @@ func TestOldClusterGivesNoRightToTheClusterServiceBroker(t *testing.T) {
 	if out.Status == 0 || !strings.Contains(out.Stderr, "set clusterServiceBroker.caBundle") {
 		t.Errorf("without the CA: exit status %d and %q", out.Status, out.Stderr)
 	}
-	out = helmOffline(t, "clusterServiceBroker: {enabled: true, caBundle: PEM}", "template", "--kube-version=1.29.0")
+	out = helmOffline(t, "clusterServiceBroker: {enabled: true, caBundle: -----BEGIN CERTIFICATE-----}", "template", "--kube-version=1.29.0")
 	if !strings.Contains(out.Stdout, "kind: ClusterServiceBroker") || strings.Contains(out.Stdout, "clusterservicebrokers") {
 		t.Errorf("with the CA, want the object and no right to it:\n%s%s", out.Stdout, out.Stderr)
 	}

@@ -16,9 +16,9 @@ import (
 // On the oldest API server, which also shows that it takes the chart.
 func TestEveryReplicaServesAndOneWrites(t *testing.T) {
 	w, database := &watched{Cluster: cluster.Start(t, cluster.Old), t: t}, pgtest.Start(t)
-	w.Cluster.InstallLooseCRD("servicecatalog.k8s.io/v1beta1", "ServiceInstance", "Namespaced")
-	w.Cluster.InstallLooseCRD("servicecatalog.k8s.io/v1beta1", "ServiceBinding", "Namespaced")
-	w.Cluster.InstallLooseCRD("gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
+	w.InstallLooseCRD("servicecatalog.k8s.io/v1beta1", "ServiceInstance", "Namespaced")
+	w.InstallLooseCRD("servicecatalog.k8s.io/v1beta1", "ServiceBinding", "Namespaced")
+	w.InstallLooseCRD("gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
 	release := w.Install("platform", threeReplicas+"refreshSecrets: true\napplyRoutes: true")
 	w.Kubectl("create", "secret", "generic", "db", "-n", "platform", "--from-literal=uri="+database.NewDatabase())
 	replica := release.Replica()

@@ -15,7 +15,7 @@ import (
 func TestEveryReplicaAndEveryRestartGivesTheSameAnswers(t *testing.T) {
 	w := &watched{Cluster: cluster.Start(t, cluster.Current), t: t}
 	w.CreateNamespaces("old", "core", "shop")
-	w.Cluster.InstallLooseCRD("gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
+	w.InstallLooseCRD("gateway.networking.k8s.io/v1", "HTTPRoute", "Namespaced")
 	release := w.Install("platform", threeReplicas+"publishers: [old, core]\napplyRoutes: true")
 	w.Kubectl("create", "secret", "generic", "db", "-n", "platform", "--from-literal=uri="+pgtest.Start(t).NewDatabase())
 	first := release.Serve()

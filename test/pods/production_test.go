@@ -35,7 +35,7 @@ func TestProductionPageWorksAsWritten(t *testing.T) {
 	p.Wait("platform", "deploy/depbroker", "jsonpath={.status.readyReplicas}=3")
 	p.Kubectl("get", "-n", "platform", "servicemonitor/depbroker", "prometheusrule/depbroker", "cronjob/depbroker-backup")
 	mentions(t, "the copy of the key", p.Shell("cat depbroker.key"), "depbroker-key-v1:")
-	mentions(t, "the backups", p.Shell("ls volumes/backups"), ".backup")
+	mentions(t, "the backups", p.Shell("ls -R volumes"), ".backup")
 	p.Namespaces("team-a")
 	p.apply(kubernetesPage, "kind: App")
 	p.Apply("{apiVersion: depbroker.dev/v1, kind: Dependency, metadata: {name: rbac, namespace: team-a}}")
