@@ -117,6 +117,10 @@ func isKey(word, rest string) bool {
 	return strings.HasPrefix(word, "-") || strings.HasSuffix(word, ":") || strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":")
 }
 
+// rawLogin matches a URL's user and password, even if the password has an unescaped /, ? or #.
+// What follows the colon can't be a port: it has more than digits, and is no variable.
+var rawLogin = regexp.MustCompile(`^[^:/?#@]*:\d*[^\d$/?#@][^@]*@`)
+
 // hosts yields the parts of a word that stand where a host could, and whether a scheme or a port marks each as one.
 func hosts(text string, word Span) iter.Seq2[Address, bool] {
 	return func(yield func(Address, bool) bool) {
@@ -129,6 +133,9 @@ func hosts(text string, word Span) iter.Seq2[Address, bool] {
 		}
 		if slices.Contains(hostless, a.Scheme) {
 			return
+		}
+		if a.Scheme != "" {
+			word.Start += len(rawLogin.FindString(word.In(text)))
 		}
 		if end := strings.IndexAny(word.In(text), "/?#"); end >= 0 {
 			word.End = word.Start + end

@@ -30,6 +30,8 @@ func TestOnlyAddressesAreFound(t *testing.T) {
 		{"A", "rbac.platform.svc.cluster.local.:80", "platform/rbac"},
 		{"A", "db-0.db.platform.svc.cluster.local", "platform/db"},
 		{"A", "postgres://audit:1234@db/orders", "shop/db"},
+		{"A", "postgres://audit:4x/y#z@db:5432/orders", "shop/db"},
+		{"A", "http://rbac:80/users/a@db http://audit:$(PORT)/@db", "shop/rbac shop/audit"},
 		{"A", "jdbc:postgresql://db.data:5432/orders", "data/db"},
 		{"A", "root:secret@tcp(db:3306)/orders", "shop/db"},
 		{"A", "dns:///rbac:9000", "shop/rbac"},

@@ -74,6 +74,7 @@ func TestCallsAreToldFromOtherWords(t *testing.T) {
 		env("NAME=cart", "IMAGE=cart:7", "TOPIC=db.data", "NO_PROXY=cart.default.svc", "SELF=http://web:8080", "URL=http://${DB}:80"): "",
 		`args: [cart, db, "sleep 80"]`: "",
 
+		env("URL=pg://app:hunter2/x@db:5432"):                                                      "db:5432(password)",
 		env("URL=pg://app:hunter2@db:5432"):                                                        "db:5432(password)",
 		env("DSN=Host=db;Port=5432;Password=hunter2"):                                              "db:5432(password)",
 		`args: ["redis-cli -h cart -a hunter2"]`:                                                   "cart:80(password)",
