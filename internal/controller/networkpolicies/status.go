@@ -92,11 +92,11 @@ func (k *keeper) condition(ctx context.Context, o source.Outcome) metav1.Conditi
 	default:
 		c.Message = strings.Join(lines, "\n")
 	}
-	if pods, err := k.HardCoded(ctx, o.App); err == nil { // it fails where the broker doesn't watch pods
-		if warning := k.network.Unruled(o.App, pods); warning != "" {
-			if c.Message += "\n" + warning; c.Status == metav1.ConditionTrue {
-				c.Reason = "HardCodedCallers"
-			}
+	if pods, err := k.HardCoded(ctx, o.App); err != nil { // as where the broker doesn't watch pods
+		c.Message += "\npods that hard-code its address are not known, because " + err.Error()
+	} else if warning := k.network.Unruled(o.App, pods); warning != "" {
+		if c.Message += "\n" + warning; c.Status == metav1.ConditionTrue {
+			c.Reason = "HardCodedCallers"
 		}
 	}
 	c.Message = controller.Clip(c.Message, controller.MaxNote)
