@@ -38,15 +38,15 @@ manifest mentions and nothing depends on is exit 1.`,
 		if err != nil {
 			return err
 		}
-		refusals, err := broker.Refusals(ctx, app)
-		if err != nil {
-			return err
-		}
-		if len(unbound)+len(refusals) > 0 {
+		refusals, unknown := broker.Refusals(ctx, app)
+		if len(unbound)+len(refusals) > 0 || unknown != nil {
 			none = "nothing is bound to " + app
 		}
 		if _, err := showList(cmd, *format, broker.Dependents(ctx, app), report.Dependents, none); err != nil {
 			return err
+		}
+		if unknown != nil {
+			warn(cmd, "refused Dependencies are not known: "+unknown.Error())
 		}
 		return errors.Join(report.Unbound(aside(cmd, *format), unbound), report.Refusals(aside(cmd, *format), refusals))
 	})

@@ -46,6 +46,7 @@ type Cluster struct {
 	HardCoded  func(ctx context.Context, app *catalog.App) ([]string, error)
 	Unrecorded Unrecorded // nil unless it serves Dependencies
 	// Refused lists the Dependencies that ask for an app and have never had it, and the bundles that wait.
+	// It fails with ErrDependenciesUnread until the broker has read them.
 	Refused func(ctx context.Context, app string) ([]lifecycle.Declaration, error)
 	Network isolation.Network
 }

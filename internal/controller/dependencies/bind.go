@@ -74,13 +74,13 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if err := b.writeSecret(ctx, d, name, secret, whole); err != nil {
 		return err
 	}
-	if d.status.ServedBy = servedBy(s.Catalog, d.Namespace, result); d.before.Binding.Name != "" && d.status.Binding.Hash != d.before.Binding.Hash {
+	if d.nameSides(s.Catalog, result); d.before.Binding.Name != "" && d.status.Binding.Hash != d.before.Binding.Hash {
 		if d.changes = changesTo(result.Delivery, records.Binding); d.changes == "" && d.status.URI != d.before.URI { // the store has lost the old one
 			d.changes = query.Change{Key: "uri", From: d.before.URI, To: d.status.URI}.String()
 		}
 	}
 	b.repeatHealth(d, result)
-	d.inSecret, d.answer = new(result.Delivery.Fingerprint()), d.Answer(result)
+	d.inSecret = new(result.Delivery.Fingerprint())
 	return nil
 }
 

@@ -349,4 +349,12 @@ func redirected(t team) {
 	if got := t.wantEvents("journal", v1.ReasonBound, "AddressChanged")[1]; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+
+	// Another object takes over, at the same address.
+	t.apply("App", t.namespace, "journal", "scope: Namespace, deployments: [{name: forgotten, service: forgotten, public: {port: 81}}]")
+	t.must(t.api.Delete(t.Context(), &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: "forgotten"}}))
+	t.await("the status to name the App", func() (any, bool) {
+		got := t.wantReady("journal", v1.ReasonBound, "").Status.ServedBy
+		return got, got == "private copy (App journal)"
+	})
 }

@@ -19,12 +19,12 @@ import (
 const maxNamed = 10
 
 // servedBy says which apps a Secret has. It names only the namespace's own objects, and is "" if no app is known.
-func servedBy(c *catalog.Catalog, namespace string, result lifecycle.Result) string {
-	if len(result.Delivery.Apps) == 0 {
+func servedBy(c *catalog.Catalog, namespace string, apps []store.Given, bundle bool) string {
+	if len(apps) == 0 {
 		return ""
 	}
 	var others []string
-	for _, g := range result.Delivery.Apps {
+	for _, g := range apps {
 		words := string(g.Side)
 		if g.Side == store.Private {
 			words = "private copy"
@@ -32,7 +32,7 @@ func servedBy(c *catalog.Catalog, namespace string, result lifecycle.Result) str
 				words += " (" + o.App().Origin.Object + ")"
 			}
 		}
-		if result.Instance.App != catalog.BundleName {
+		if !bundle {
 			return words
 		}
 		if words = g.App + ": " + words; g.Side != store.Local && !slices.Contains(others, words) {
@@ -40,6 +40,18 @@ func servedBy(c *catalog.Catalog, namespace string, result lifecycle.Result) str
 		}
 	}
 	return cmp.Or(humanize.List(others, maxNamed), string(store.Local))
+}
+
+// nameSides sets d's servedBy and its answer, which then also ends when another object declares
+// a private copy at the same address.
+func (d *dependency) nameSides(c *catalog.Catalog, result lifecycle.Result) {
+	namespace, apps, bundle := d.Namespace, result.Delivery.Apps, result.Instance.App == catalog.BundleName
+	said, answer := servedBy(c, namespace, apps, bundle), d.Answer(result)
+	if d.status.ServedBy = said; answer != nil {
+		d.answer = func(s *lifecycle.Snapshot, added []string) bool {
+			return answer(s, added) && servedBy(s.Catalog, namespace, apps, bundle) == said
+		}
+	}
 }
 
 // changesTo says how a Secret's addresses differ from those before. The store has no merged file, so no password is among them.
@@ -63,6 +75,9 @@ func changesTo(now store.Delivery, before *store.Binding) string {
 // Refused lists the Dependencies that have asked for an app and never had it, and the bundles that wait.
 func Refused(c *cluster.Cluster) func(context.Context, string) ([]lifecycle.Declaration, error) {
 	return func(ctx context.Context, app string) (all []lifecycle.Declaration, _ error) {
+		if c.State(cluster.Dependency) == cluster.Unread {
+			return nil, query.ErrDependenciesUnread
+		}
 		objects, err := c.List(ctx, cluster.Dependency)
 		for _, listed := range objects {
 			object := listed.(*cluster.Object)

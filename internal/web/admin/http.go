@@ -54,6 +54,8 @@ func (o operation) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal.ServeHTTP(w, r)
 	case errors.Is(err, query.ErrToken):
 		respond.Fail(http.StatusBadRequest, "page_token: %v", err).ServeHTTP(w, r)
+	case errors.Is(err, query.ErrDependenciesUnread):
+		respond.Fail(http.StatusServiceUnavailable, "%v", err).ServeHTTP(w, r)
 	default:
 		unavailable(w, r, err)
 	}

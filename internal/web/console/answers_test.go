@@ -101,6 +101,14 @@ func TestARefusedDependencyIsListedWithItsGrant(t *testing.T) {
 	}
 	says(t, p, "/apps/vault", "mine shop", "all lab", `namespaces: ["lab"]`, "no policy grants it here", `spec: {namespaces: ["shop"], grant: ["vault"]}`)
 	says(t, p, "/apps/valut", "mine shop", "not: To grant it", "not: all lab")
+
+	p.Refused = func(context.Context, string) ([]lifecycle.Declaration, error) {
+		return nil, query.ErrDependenciesUnread
+	}
+	says(t, p, "/apps/vault", "Refused Dependencies are not known")
+	if got := send(p, http.MethodGet, "/apps/valut").Code; got != http.StatusServiceUnavailable {
+		t.Errorf("an app that only a Dependency may know gives %d", got)
+	}
 }
 
 func TestPreviousLeadsBack(t *testing.T) {

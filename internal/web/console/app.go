@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"math"
 	"net/http"
 	"slices"
@@ -19,6 +20,7 @@ type appPage struct {
 	Namespace    string // whose private copy was asked for
 	MoreCopies   bool
 	Away         error // of the store; the page then has only what the manifests say
+	Unread       error // why the refusals are not known
 
 	Move       *query.Move
 	Dependents table[query.Dependent]
@@ -52,9 +54,9 @@ func loadApp(r request) (any, error) {
 	if r.name == catalog.BundleName {
 		return note{r.name, "This is not an app, but a way to bind several at once. A bundle is among the dependents of each app that it holds.", "List the apps", root + "/"}, nil
 	}
-	refusals, err := r.Refusals(r.Context(), r.name, r.paging("refused"))
-	if err != nil {
-		return nil, err
+	refusals, unread := r.Refusals(r.Context(), r.name, r.paging("refused"))
+	if unread != nil && !errors.Is(unread, query.ErrDependenciesUnread) {
+		return nil, unread
 	}
 	uses, away := r.Uses(r.Context(), r.name)
 	all := r.apps(uses)
@@ -65,11 +67,13 @@ func loadApp(r request) (any, error) {
 	switch {
 	case i < 0 && away != nil:
 		return nil, away
+	case i < 0 && unread != nil:
+		return nil, respond.Fail(http.StatusServiceUnavailable, "No manifest declares an app %.100q, and %v.", r.name, unread)
 	case i < 0:
 		return nil, respond.Fail(http.StatusNotFound, "No manifest declares an app %.100q, and nothing depends on one.", r.name)
 	}
 	a := all[i]
-	page := appPage{app: a, Namespace: r.lower("namespace"), Away: away, Refusals: scanned(r, "refused", refusals)}
+	page := appPage{app: a, Namespace: r.lower("namespace"), Away: away, Unread: unread, Refusals: scanned(r, "refused", refusals)}
 	if peer := r.Peers.Importing(a.Name); peer != nil {
 		page.Import = new(r.PeerStatus(peer))
 	}
@@ -78,9 +82,10 @@ func loadApp(r request) (any, error) {
 	})
 	copies = copies[:min(len(copies), maxCopies)]
 	page.Declarations, page.MoreCopies = append(declarations(a.Shared), declarations(copies...)...), len(copies) < len(a.Copies)
-	if away == nil {
-		err = page.loadConsumers(r)
+	if away != nil {
+		return page, nil
 	}
+	err := page.loadConsumers(r)
 	return page, err
 }
 
