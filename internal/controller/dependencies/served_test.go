@@ -1,13 +1,11 @@
 package dependencies
 
-import (
-	"testing"
-
-	"github.com/depbroker/depbroker/internal/lifecycle"
-)
+import "testing"
 
 func TestASecretWhoseAppsAreUnknownIsNotCalledLocal(t *testing.T) {
-	if got := servedBy(nil, "shop", lifecycle.Result{}); got != "" {
-		t.Errorf("it is served by %q", got)
+	for _, bundle := range []bool{false, true} {
+		if got := servedBy(nil, "shop", nil, bundle); got != "" {
+			t.Errorf("with bundle %t, it is served by %q", bundle, got)
+		}
 	}
 }
