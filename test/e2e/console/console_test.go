@@ -2,7 +2,7 @@
 
 // Package console walks the built broker's console in headless Chromium. With
 // CONSOLE_SCREENSHOTS set to a folder, it saves each page there: overview.png is
-// the README's docs/console.png.
+// docs/console.png.
 package console
 
 import (
