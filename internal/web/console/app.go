@@ -82,10 +82,10 @@ func loadApp(r request) (any, error) {
 	})
 	copies = copies[:min(len(copies), maxCopies)]
 	page.Declarations, page.MoreCopies = append(declarations(a.Shared), declarations(copies...)...), len(copies) < len(a.Copies)
-	if away != nil {
-		return page, nil
+	var err error
+	if away == nil {
+		err = page.loadConsumers(r)
 	}
-	err := page.loadConsumers(r)
 	return page, err
 }
 
