@@ -22,6 +22,7 @@ func (last offers) next(replies map[string]*peers.Offer) offers {
 			known := last[peer].apps[name]
 			if known == nil || known.Object != text {
 				known = &version{Object: text, Place: "peer " + peer}
+				known.extract = known // peers.ReadOffer has kept only what a peer may set
 			}
 			next[peer].apps[name] = known
 		}
