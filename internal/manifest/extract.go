@@ -28,7 +28,7 @@ type Extract struct {
 	depth int // of brackets
 }
 
-// ExtractObject gives the Extract of an object from an API server or a peer.
+// ExtractObject gives the Extract of an object from an API server.
 func ExtractObject(text string) string {
 	if strings.HasPrefix(text, `{"apiVersion":"`+v1.APIVersion+`"`) {
 		return text // an unknown field is an error in our own kinds, so all of it was read
