@@ -87,7 +87,7 @@ ifeq ($(filter -short,$(TESTFLAGS)),)
 endif
 
 bench: export PATH := $(CURDIR)/.programs/bin:$(PATH)
-bench: build bin/service-catalog bin/external-secrets image programs .programs/bin/coredns .programs/bin/traefik ## Measure the broker beside its peers, in about 45 minutes (BENCHFLAGS=-h for choices)
+bench: build bin/service-catalog bin/external-secrets image programs .programs/bin/coredns .programs/bin/traefik ## Measure the broker beside its peers, in about half an hour (BENCHFLAGS=-h for choices)
 	$(GO) -C test/bench run . -plot ../../bin/performance.svg $(BENCHFLAGS)
 	$(GO) -C test/bench test -run '^$$' -bench . -benchtime 1x -v .
 	$(GO) test -tags e2e -run '^$$' -bench 'FanOut|Beside|Outputs|Moves|Dependencies' -benchtime 1x -timeout 1h -v ./test/e2e
