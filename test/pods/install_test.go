@@ -253,8 +253,11 @@ func peerImportsThroughTheDoor(p platform) {
 	g.await(http.StatusUnauthorized, "https://depbroker.eu.example.com/peers/us-east/v1/exports", "")
 	p.Shell("depbroker credentials --service platform/depbroker --peer us-east -o password >password")
 	p.Write("door.crt", g.ca.PEM)
-	mentions(p.t, "the exports", p.Shell(`curl -sS --cacert door.crt --resolve depbroker.eu.example.com:443:`+node.IP+
-		` -u _peer-us-east:$(cat password) https://depbroker.eu.example.com/peers/us-east/v1/exports`), "web.eu.example.com")
+	// The door answers 401 whether or not the broker has read the Peer.
+	p.Await("the exports", func() bool {
+		return strings.Contains(p.Shell(`curl -sS --cacert door.crt --resolve depbroker.eu.example.com:443:`+node.IP+
+			` -u _peer-us-east:$(cat password) https://depbroker.eu.example.com/peers/us-east/v1/exports`), "web.eu.example.com")
+	})
 
 	p.t.Log("and through a Service, whose name the broker adds to its certificate")
 	p.stopBroker()
