@@ -74,7 +74,10 @@ func TestANamespaceThatIsMadeAgainStartsWithNothing(t *testing.T) {
 	w.DeleteNamespace("brief")
 	w.CreateNamespaces("brief")
 	for _, c := range clients {
-		c.Do(http.MethodGet, binding, nil).Want(http.StatusUnauthorized)
+		w.await("401, once the replica has seen the namespace go", func() (any, bool) {
+			status := c.Do(http.MethodGet, binding, nil).Status
+			return status, status == http.StatusUnauthorized
+		})
 	}
 	follower.Client("brief").Depend("b", plan, "")
 	w.await("the leader to clean up", func() (any, bool) {

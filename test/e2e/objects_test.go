@@ -208,6 +208,10 @@ func (w *watched) outlastsTheAPIServer() {
 	w.wantURI("team-a", "rbac/api", "http://rbac-api.core.svc:8001")
 	w.wantReady("core", "app/rbac", "True Accepted", "in service")
 
+	w.await("Serving, which another controller writes, to be as new as Ready", func() (any, bool) {
+		got := strings.Fields(w.Kubectl("get", "app/rbac", "-n", "core", `-o=jsonpath={.metadata.generation} {.status.conditions[?(@.type=="Serving")].observedGeneration}`))
+		return got, len(got) == 2 && got[0] == got[1]
+	})
 	version := []string{"get", "app/rbac", "-n", "core", "-o=jsonpath={.metadata.resourceVersion}"}
 	reported := w.Kubectl(version...)
 	w.StopAPIServer()

@@ -29,6 +29,7 @@ func TestEveryReplicaAndEveryRestartGivesTheSameAnswers(t *testing.T) {
 	w.app("core", "audit", 8000, "")
 	w.app("core", "vault", 8200, "")
 	w.policy("hide", "blacklist: [vault]")
+	w.wantReady("", "catalogpolicy/hide", "True Accepted", "in force") // the plans are the same before vault is read
 	plans := []string{"audit/api", "chat/api", "chat/api.gateway", "legacy/api", "rbac/api", "rbac/api.gateway"}
 	w.wantPlans("shop", plans...)
 	w.client("shop").Depend("b", w.client("shop").Plan("rbac/api"), "")

@@ -34,7 +34,8 @@ func TestMissingCAIsReportedAndTheBrokerServes(t *testing.T) {
 		t.Log("the broker serves, and reports, with", typo.values)
 		p.Helm("upgrade", "depbroker", "charts/depbroker", "-n", "platform", "--reuse-values", "--set", typo.values, "--wait")
 		p.awaitService()
-		mentions(t, "the metrics", metrics(), "\ndepbroker_reload_success 0\n")
+		// The API server's proxy finds the new pod apart from kube-proxy, and may be later.
+		p.Await("a failed reload", func() bool { return strings.Contains(metrics(), "\ndepbroker_reload_success 0\n") })
 		mentions(t, "the log", p.Logs("platform", "deploy/depbroker"), typo.logged)
 		mentions(t, "a binding that needs no CA", p.shell("depbroker bind rbac"), providerHost)
 		mentions(t, "one that does", p.shell("depbroker bind rbac --mount-path /rbac 2>&1 || true"), "clusterCA.configMap")

@@ -34,6 +34,8 @@ func TestMoveToAPeerAndBack(t *testing.T) {
 		f.cause()
 	}
 	us.peerWith(eu)
+	// Imported says only that the peer has answered. The catalog, and eu-west's word on its route, come later.
+	us.Await("the dry run to name the route", func() bool { return strings.Contains(us.shell("depbroker moves rbac || true"), "RouteRefused") })
 	mentions(t, "the dry run", us.wantLocalAppNeeded("1 not yet"), "RouteRefused")
 
 	t.Log("one line, written too early, moves the running pods once the last fault is mended, and eu-west learns of them")

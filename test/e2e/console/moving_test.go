@@ -52,6 +52,8 @@ func TestDependenciesThatAreBehindWaitingOrRefused(t *testing.T) {
 	page.signIn(http.StatusOK, viewer(t, b))
 
 	c.Apply(strings.ReplaceAll(remote("rbac", `"*"`), "payments", "platform"))
+	admin := b.Admin()
+	b.Await("the move to have a page", func() bool { return admin.Do(http.MethodGet, "/console/moves/rbac", nil).Status == http.StatusOK })
 	page.reloadUntil("/moves/rbac", "1 Waiting 1 Behind")
 	page.says("tbody", "waiting checkout shop api local", "behind cart shop api")
 	page.shoot("move-dependencies")

@@ -143,6 +143,9 @@ func TestIdleBrokerWritesOnlyItsLease(t *testing.T) {
 	p.want("rbac", v1.ReasonBound, uri("rbac", 8000))
 	database.Resume()
 	p.want("rbac", v1.ReasonBound, uri("rbac", 8001))
+	harness.Eventually(t, "the Event, which is written after the status", func() bool {
+		return p.Kubectl("get", "events", "-n", "shop", "--field-selector=involvedObject.name=rbac,reason=AddressChanged", "-o=name") != ""
+	})
 	p.awaitRenewals(1)
 
 	wantNoWrites("on an empty store", func() {
