@@ -2,12 +2,14 @@ package peers
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depbroker/depbroker/internal/names"
 )
@@ -43,12 +45,12 @@ func ReadDependents(body io.Reader) (all []Dependent, _ error) {
 		return nil, err
 	}
 	var list struct {
-		Items json.RawMessage `json:"items"`
+		Items jsontext.Value `json:"items"`
 	}
 	if json.Unmarshal(text, &list) != nil {
 		return nil, errors.New("it is not an object in JSON")
 	}
-	err = eachItem(list.Items, MaxDependents, func(item json.RawMessage) error {
+	err = eachItem(list.Items, MaxDependents, func(item jsontext.Value) error {
 		var d Dependent
 		if json.Unmarshal(item, &d) != nil || !d.valid() {
 			return errors.New("it needs an app, a count of bindings and what they hold, and its names must be DNS labels")
@@ -66,17 +68,16 @@ func (d Dependent) valid() bool {
 }
 
 // eachItem reads a list one item at a time, since millions of empty ones fit in MaxBytes.
-func eachItem(list json.RawMessage, most int, use func(json.RawMessage) error) error {
-	items := json.NewDecoder(bytes.NewReader(list))
-	if start, _ := items.Token(); start != json.Delim('[') {
+func eachItem(list jsontext.Value, most int, use func(jsontext.Value) error) error {
+	items := jsontext.NewDecoder(bytes.NewBuffer(list))
+	if start, _ := items.ReadToken(); start.Kind() != '[' {
 		return errors.New("it has no list of items")
 	}
-	for i := 0; items.More(); i++ {
+	for i := 0; items.PeekKind() != ']'; i++ {
 		if i == most {
 			return fmt.Errorf("it is over the limit of %d items", most)
 		}
-		var item json.RawMessage
-		_ = items.Decode(&item) // the list has been parsed once
+		item, _ := items.ReadValue() // the list has been parsed once
 		if err := use(item); err != nil {
 			return fmt.Errorf("items[%d]: %w", i, err)
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -61,10 +63,10 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 	}
 	var list struct {
 		metav1.TypeMeta
-		Items  json.RawMessage            `json:"items"`
-		Health map[string]json.RawMessage `json:"health"`
+		Items  jsontext.Value            `json:"items"`
+		Health map[string]jsontext.Value `json:"health"`
 	}
-	if json.Unmarshal(text, &list) != nil || list.TypeMeta != listType {
+	if jsonv2.Unmarshal(text, &list) != nil || list.TypeMeta != listType {
 		return nil, errors.New("it is not an AppList in JSON")
 	}
 	offer := &Offer{ETag: digest(list.Items), Apps: map[string]string{}, Exports: Exports{digest(text), map[string]serving.Export{}}}
@@ -73,7 +75,7 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 	}
 	for app := range offer.Apps {
 		var e serving.Export
-		if text := list.Health[app]; text != nil && json.Unmarshal(text, &e) != nil {
+		if text := list.Health[app]; text != nil && jsonv2.Unmarshal(text, &e) != nil {
 			return nil, fmt.Errorf("the health of %s can't be read", app)
 		} else if text != nil {
 			offer.Exports.Apps[app] = e.Checked()
@@ -82,12 +84,12 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 	return offer, nil
 }
 
-func (o *Offer) add(item json.RawMessage) error {
+func (o *Offer) add(item jsontext.Value) error {
 	if len(item) > maxAppBytes {
 		return fmt.Errorf("it is over the limit of %d KiB for an app", maxAppBytes>>10)
 	}
 	var app v1.App
-	switch err := json.Unmarshal(item, &app); {
+	switch err := jsonv2.Unmarshal(item, &app); {
 	case err != nil || app.APIVersion != v1.APIVersion || app.Kind != "App":
 		return errors.New("it is not an App")
 	case !names.IsLabel(app.Name):
