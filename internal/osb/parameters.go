@@ -29,7 +29,7 @@ type InstanceParameters struct {
 }
 
 // Schemas are what one kind of plan accepts. The catalog publishes them, and
-// the same documents do the validating.
+// the same documents do the validating. Each plan repeats them, so keep their descriptions short.
 type Schemas struct {
 	Instance Schema[InstanceParameters]
 	Binding  Schema[bindings.Parameters]
