@@ -90,7 +90,7 @@ func bound(t team) {
 			t.Errorf("%s went from %q to %q", key, secret.Annotations[key], changed.Annotations[key])
 		}
 	}
-	t.wantEvents("rbac", v1.ReasonBound)
+	t.wantEvents("rbac", v1.ReasonBound, "AddressChanged")
 
 	t.must(t.api.Delete(t.Context(), &d))
 	t.wantRecords("rbac", "")
