@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"strings"
+	"unique"
 
 	"github.com/depbroker/depbroker/bindings"
 	"github.com/depbroker/depbroker/filters"
@@ -30,19 +31,26 @@ func (h Health) plus(other Health) Health {
 // baseHealth is that of one base URL, with each instance's part so that it can be taken out again.
 type baseHealth struct {
 	total Health
-	parts map[uint64]Health // by a hash of the id, which takes less memory; none is zero
+	parts map[uint64]unique.Handle[Health] // by a hash of the id; the hash and the handle both save memory
 }
 
 var idSeed = maphash.MakeSeed()
 
+func (b *baseHealth) part(id uint64) Health {
+	if part, found := b.parts[id]; found {
+		return part.Value()
+	}
+	return Health{}
+}
+
 func (b *baseHealth) add(instance string, h Health) {
 	id := maphash.String(idSeed, instance)
-	b.total, b.parts[id] = b.total.plus(h), b.parts[id].plus(h)
+	b.total, b.parts[id] = b.total.plus(h), unique.Make(b.part(id).plus(h))
 }
 
 func (b *baseHealth) remove(instance string) {
 	id := maphash.String(idSeed, instance)
-	h := b.parts[id]
+	h := b.part(id)
 	b.total = b.total.plus(Health{-h.Stale, -h.Gone, -h.CAByPath})
 	delete(b.parts, id)
 }
@@ -66,7 +74,7 @@ func (p Platform) Health(ctx context.Context) (total Health, _ error) {
 		return p.eachOf(records, func(r store.Record, view filters.View) bool {
 			if h := p.healthOf(r, view); h != (Health{}) {
 				if bases[r.Base] == nil {
-					bases[r.Base] = &baseHealth{parts: map[uint64]Health{}}
+					bases[r.Base] = &baseHealth{parts: map[uint64]unique.Handle[Health]{}}
 				}
 				bases[r.Base].add(r.Instance, h)
 			}
