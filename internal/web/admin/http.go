@@ -1,14 +1,14 @@
 package admin
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/depbroker/depbroker/internal/query"
 	"github.com/depbroker/depbroker/internal/web/respond"
@@ -67,28 +67,8 @@ func unavailable(w http.ResponseWriter, r *http.Request, err error) {
 
 func writeAnswer(w http.ResponseWriter, answer any) {
 	w.Header().Set("Content-Type", "application/json")
-	if g, isGraph := answer.(query.Graph); isGraph {
-		writeGraph(w, g)
-		return
-	}
-	_ = json.NewEncoder(w).Encode(answer) // the client has gone
-}
-
-// writeGraph encodes in pieces. A graph has no pages, and its JSON can have many MiB.
-func writeGraph(w io.Writer, g query.Graph) {
-	writeItems(w, `{"nodes":[`, g.Nodes)
-	writeItems(w, `],"edges":[`, g.Edges)
-	_, _ = io.WriteString(w, "]}\n") // the client has gone
-}
-
-func writeItems[T any](w io.Writer, before string, items []T) {
-	_, _ = io.WriteString(w, before) // the client has gone
-	separator := ""
-	for some := range slices.Chunk(items, maxLimit) {
-		list, _ := json.Marshal(some) // our own types always encode
-		_, _ = fmt.Fprintf(w, "%s%s", separator, list[1:len(list)-1])
-		separator = ","
-	}
+	// This streams, since a graph has no pages and its JSON can have many MiB.
+	_ = json.MarshalEncode(jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1()), answer) // the client has gone
 }
 
 // pagingOf refuses other parameters: a script that misspelt page_token would
