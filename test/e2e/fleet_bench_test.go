@@ -68,10 +68,10 @@ rules: [{level: Metadata, userGroups: ["system:serviceaccounts:platform"], verbs
 
 	f.Apply(`{apiVersion: depbroker.dev/v1, kind: CatalogPolicy, metadata: {name: teams}, spec: {namespaces: ["team-*"], blacklist: [hidden]}}`)
 	for _, app := range []string{"edited", "unused", "hidden"} {
-		f.publish(app, 8000)
+		f.run(app)
 	}
 	for i := range fleetApps {
-		f.publish(fmt.Sprint("app-", i), 8000)
+		f.run(fmt.Sprint("app-", i))
 	}
 	f.each(f.namespaces, func(i int) error {
 		name := fmt.Sprint("team-", i)
@@ -99,6 +99,15 @@ func (f *fleet) each(n int, do func(i int) error) {
 		group.Go(func() error { return do(i) })
 	}
 	f.must(group.Wait())
+}
+
+// run publishes an app with a ready endpoint. Without one, the broker would report an
+// outage on all its Dependencies ten seconds later, in the middle of some measurement.
+func (f *fleet) run(app string) {
+	f.must(cluster.ApplyYAML(f.b.Context(), f.api, "{apiVersion: v1, kind: Service, metadata: {namespace: platform, name: "+app+"-api}, spec: {ports: [{port: 8000}]}}"))
+	f.must(cluster.ApplyYAML(f.b.Context(), f.api, fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,
+  metadata: {namespace: platform, name: %[1]s-api, labels: {kubernetes.io/service-name: %[1]s-api}}, endpoints: [{addresses: [10.2.0.1]}]}`, app)))
+	f.publish(app, 8000)
 }
 
 func (f *fleet) publish(app string, port int) { f.must(f.tryPublish(app, port)) }
