@@ -24,7 +24,8 @@ import (
 const FileName = "store.db"
 
 const (
-	lockTimeout = time.Second
+	// When a pod is deleted, the kubelet can start its replacement two seconds before it stops the old one.
+	lockTimeout = 5 * time.Second
 	isWindows   = runtime.GOOS == "windows"
 )
 

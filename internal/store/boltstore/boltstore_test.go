@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -101,7 +102,16 @@ func TestPanicFailsOnlyItsOwnWrite(t *testing.T) {
 	must(t, s.Update(t.Context(), instance("i"), provision))
 }
 
+func TestReplacementWaitsForTheBrokerThatIsStopping(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	old := mustOpen(t, dir)
+	time.AfterFunc(2*time.Second, func() { _ = old.Close() })
+	mustOpen(t, dir)
+}
+
 func TestSecondBrokerIsRefused(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	mustOpen(t, dir)
 	if _, err := Open(dir, storetest.Roomy); err == nil || !strings.Contains(err.Error(), "in use by another broker") {
