@@ -87,11 +87,11 @@ func (p platform) applyThrice(values string) {
 		if round == 0 {
 			first = p.ownSecrets("key", "tls", "cluster-auth")
 		}
+		p.awaitWebhookAndRegistration()
 		p.wantSecrets(first)
 		if restarts := p.Kubectl("get", "pods", "-n", "platform", "-o", "jsonpath={..restartCount}"); strings.Trim(restarts, "0 ") != "" {
-			p.t.Errorf("the brokers' restarts: %s", restarts)
+			p.t.Errorf("the brokers' restarts in round %d: %s\n%s", round, restarts, p.TryKubectl("logs", "-n", "platform", "deploy/depbroker", "--previous").Stdout)
 		}
-		p.awaitWebhookAndRegistration()
 	}
 }
 
@@ -175,21 +175,24 @@ func TestFromTheLastReleaseToLeaving(t *testing.T) {
 	leavingKeepsConsumers(p)
 }
 
-// What an upgrade may lose is in the chart, so the release's chart runs today's image.
 func upgradeKeepsSecretsAndRights(p platform) {
 	p.t.Log("an upgrade keeps the key, the CA and the passwords, and gives no right to the teams' objects")
 	rights := func() string {
 		return p.Shell(`kubectl auth can-i --list -n team-a --as=system:serviceaccount:platform:depbroker | grep -E '^(secrets|configmaps|pods|\S+\.apps) ' | tr -s ' ' | sort`)
 	}
 	p.Write("values.yaml", registered+"dependencies: {enabled: true}")
-	tag := p.Shell("helm show chart charts/depbroker | sed -n 's/^appVersion: //p'")
-	p.Helm("install", "depbroker", filepath.Join(harness.ReleasedSource(p.t, harness.LatestRelease), "charts", "depbroker"),
-		"-n", "platform", "-f", "values.yaml", "--set", "image.tag="+strings.TrimSpace(tag), "--wait")
+	source := harness.ReleasedSource(p.t, harness.LatestRelease)
+	p.Image("depbroker:0.2.0", filepath.Join(source, "cmd", "depbroker"), "depbroker")
+	p.Helm("install", "depbroker", filepath.Join(source, "charts", "depbroker"), "-n", "platform", "-f", "values.yaml", "--wait")
+	password := strings.TrimSpace(p.Kubectl("exec", "-n", "platform", "deploy/depbroker", "--", "depbroker", "credentials", "--namespace=shop", "-o", "password"))
 	secrets, before := p.ownSecrets("key", "tls", "cluster-auth"), rights()
 	p.run(upgradingPage, "-f charts/depbroker/crds")
 	p.Kubectl("rollout", "status", "-n", "platform", "deploy/depbroker")
 	p.awaitWebhookAndRegistration()
 	p.wantSecrets(secrets)
+	p.Await("the release's password to work", func() bool {
+		return strings.Contains(p.Shell(p.curl("depbroker")+"-k -u shop:"+password+" -H 'X-Broker-API-Version: 2.17' https://depbroker.platform.svc/namespaces/shop/v2/catalog || true"), `"services"`)
+	})
 	if diff := cmp.Diff(before, rights()); diff != "" {
 		p.t.Errorf("the rights (-before +after):\n%s", diff)
 	}
@@ -208,6 +211,7 @@ mkdir plugins; cp "$(command -v depbroker)" plugins/kubectl-depbroker`)
 		return p.Shell("export KUBECONFIG=$PWD/viewer DEPBROKER_SERVICE=platform/depbroker PATH=$PATH:$PWD/plugins\n" + script)
 	}
 	p.apply(kubernetesPage, "kind: App")
+	p.Wait("platform", "apps.depbroker.dev/rbac", "condition=Ready")
 	mentions(p.t, "moves", asViewer(markdown.Example(p.t, productionPage, "export DEPBROKER_SERVICE")+"\nkubectl depbroker moves -o json; kubectl depbroker moves -h"), "[]", "kubectl depbroker moves")
 	mentions(p.t, "the console", asViewer(`depbroker console >console.url & until [ -s console.url ]; do sleep 0.1; done
 url=$(cat console.url); base=${url%/console/*}
@@ -321,7 +325,7 @@ func editIsPendingUntilSeen(p platform) {
 	const install = "helm upgrade --install team ./team -n shop --wait --timeout="
 	p.Shell(install + "2m")
 	p.stopBroker()
-	mentions(p.t, "helm's answer", p.Shell("! "+install+"2s 2>&1"), "Dependency/shop/edited", "App/shop/new-2", "InProgress")
+	mentions(p.t, "helm's answer", p.Shell("! "+install+"5s 2>&1"), "Dependency/shop/edited", "App/shop/new-2", "InProgress")
 	p.Kubectl("scale", "-n", "platform", "deploy/depbroker", "--replicas=1")
 	p.Shell(install + "2m")
 }
