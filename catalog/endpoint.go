@@ -77,6 +77,16 @@ func (a *App) appendEndpoints(all []Endpoint, d *Deployment) []Endpoint {
 	return all
 }
 
+// HasEndpoint reports whether one of Endpoints matches, without building that list.
+func (a *App) HasEndpoint(match func(Endpoint) bool) bool {
+	for i := range a.Deployments {
+		if slices.ContainsFunc(a.appendEndpoints(make([]Endpoint, 0, 3), &a.Deployments[i]), match) {
+			return true
+		}
+	}
+	return false
+}
+
 // Endpoint finds the address that a plan stands for.
 func (a *App) Endpoint(plan string) (Endpoint, bool) {
 	for i := range a.Deployments {
@@ -110,6 +120,5 @@ const OnlyH2C = "has only h2c ports, which give no plan; for gRPC or plain HTTP/
 
 // HasOnlyH2C reports whether OnlyH2C is true of a.
 func (a *App) HasOnlyH2C() bool {
-	all := a.Endpoints()
-	return all != nil && !slices.ContainsFunc(all, func(e Endpoint) bool { return e.Port != 0 })
+	return !a.HasEndpoint(func(e Endpoint) bool { return e.Port != 0 }) && a.Endpoints() != nil
 }

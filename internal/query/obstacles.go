@@ -38,7 +38,7 @@ func uncarried(d Dependency, o *catalog.Offering, view filters.View) (lack strin
 		return "a gateway can't carry the plan " + strings.Join(lost, ", "), true
 	case len(public) > 1:
 		return "a gateway carries only one of " + humanize.List(public, maxNamed), false
-	case d.fixedScheme && slices.ContainsFunc(o.Local.Endpoints(), func(e catalog.Endpoint) bool { return d.uses(e) && !e.TLS }):
+	case d.fixedScheme && o.Local.HasEndpoint(func(e catalog.Endpoint) bool { return d.uses(e) && !e.TLS }):
 		return "its keys can't tell it to use TLS; add the placeholder uri, scheme or tls", false
 	}
 	return "", false
@@ -50,7 +50,7 @@ func needsToken(d Dependency, o *catalog.Offering) bool {
 	if o.Remote == nil {
 		return true
 	}
-	return slices.ContainsFunc(o.Remote.Endpoints(), func(e catalog.Endpoint) bool {
+	return o.Remote.HasEndpoint(func(e catalog.Endpoint) bool {
 		if !d.uses(e) {
 			return false
 		}

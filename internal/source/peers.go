@@ -151,7 +151,7 @@ func (l *load) concludePeers(c *catalog.Catalog, units []*unit, asked bool) {
 			if served := inCatalog(c, &app); served != nil {
 				u.peer.Imported[app.Name], u.peer.HeldBack[app.Name] = new(*served), u.held()
 				u.peer.Imported[app.Name].Scope = cmp.Or(app.Scope, catalog.ScopeCluster)
-				if slices.ContainsFunc(served.Endpoints(), func(e catalog.Endpoint) bool { return e.Authenticated && !e.TLS }) {
+				if served.HasEndpoint(func(e catalog.Endpoint) bool { return e.Authenticated && !e.TLS }) {
 					l.Warnings.Addf(app.Origin, "", "asks for a token over plain http, where others can read it; give it TLS in the other cluster")
 				}
 			}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,7 +38,7 @@ func Controller(board *serving.Board, notes *peers.Notes, appliesRoutes bool) co
 	var current atomic.Pointer[judge] // of this term as the leader
 	beside := func(name func(client.Object) string) func(context.Context, *controller.Env, cluster.Change) []client.ObjectKey {
 		return func(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
-			return current.Load().indexOf(env.Snapshot()).byService[client.ObjectKey{Namespace: change.Object().GetNamespace(), Name: name(change.Object())}]
+			return current.Load().indexOf(env.Snapshot()).byService()[client.ObjectKey{Namespace: change.Object().GetNamespace(), Name: name(change.Object())}]
 		}
 	}
 	return controller.Controller{
@@ -59,7 +58,7 @@ func Controller(board *serving.Board, notes *peers.Notes, appliesRoutes bool) co
 		},
 		Start: func(env *controller.Env) controller.Reconciler {
 			board.Clear()
-			current.Store(&judge{Env: env, board: board, notes: notes, appliesRoutes: appliesRoutes})
+			current.Store(&judge{Env: env, board: board, notes: notes, appliesRoutes: appliesRoutes, seen: map[client.ObjectKey][]judged{}})
 			return current.Load().reconcile
 		},
 	}
@@ -72,8 +71,8 @@ type judge struct {
 	appliesRoutes bool
 
 	mu    sync.Mutex
-	index *index   // of the latest snapshot that was asked about
-	seen  sync.Map // the []judged of each key
+	index *index // of the latest snapshot that was asked about
+	seen  map[client.ObjectKey][]judged
 }
 
 // judged is a subject as it was last seen.
@@ -104,24 +103,33 @@ func (j *judge) listen(ctx context.Context, add func(...client.ObjectKey)) {
 // outdated names the apps that have come, gone or changed in a way that counts, or else all.
 func (j *judge) outdated(s *lifecycle.Rules, all bool) (keys []client.ObjectKey) {
 	subjects := j.indexOf(s).subjects
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	for key, now := range subjects {
-		if all || !slices.EqualFunc(j.last(key), now, func(was judged, is subject) bool { return reflect.DeepEqual(was.subject, is) }) {
+		if all || !slices.EqualFunc(j.seen[key], now, judged.equal) {
 			keys = append(keys, key)
 		}
 	}
-	j.seen.Range(func(key, _ any) bool {
-		if subjects[key.(client.ObjectKey)] == nil {
-			keys = append(keys, key.(client.ObjectKey))
+	for key := range j.seen {
+		if subjects[key] == nil {
+			keys = append(keys, key)
 		}
-		return true
-	})
+	}
 	return keys
 }
 
 func (j *judge) last(key client.ObjectKey) []judged {
-	stored, _ := j.seen.Load(key)
-	all, _ := stored.([]judged)
-	return all
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.seen[key]
+}
+
+func (j *judge) remember(key client.ObjectKey, all []judged) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.seen[key] = all; all == nil {
+		delete(j.seen, key)
+	}
 }
 
 func (j *judge) reconcile(ctx context.Context, s *lifecycle.Rules, key client.ObjectKey) (again time.Duration, err error) {
@@ -148,13 +156,11 @@ func (j *judge) reconcile(ctx context.Context, s *lifecycle.Rules, key client.Ob
 		}
 	}
 	for _, gone := range last {
-		if !j.indexOf(s).has[gone.app] { // it may only have moved to another namespace
+		if !has(s.Catalog, gone.app) { // it may only have moved to another namespace
 			j.board.Lasting.Remove(gone.app)
 		}
 	}
-	if j.seen.Store(key, next); next == nil {
-		j.seen.Delete(key)
-	}
+	j.remember(key, next)
 	soon, err := j.tellPeers(ctx, s, key, next)
 	if err = errors.Join(err, j.report(ctx, key, condition)); err != nil {
 		return 0, err

@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,11 +28,16 @@ type subject struct {
 	target           serving.Health // of a remote app, as far as the snapshot has it
 }
 
+func (is subject) equal(other subject) bool {
+	return is.app == other.app && is.object == other.object && is.target == other.target &&
+		is.elsewhere == other.elsewhere && is.routed == other.routed && is.enforced == other.enforced &&
+		slices.Equal(is.services, other.services) && slices.Equal(is.exportedTo, other.exportedTo)
+}
+
 type index struct {
 	of        *lifecycle.Rules
 	subjects  map[client.ObjectKey][]subject
-	byService map[client.ObjectKey][]client.ObjectKey
-	has       map[serving.App]bool
+	byService func() map[client.ObjectKey][]client.ObjectKey
 }
 
 func keyOf(app *catalog.App) client.ObjectKey {
@@ -41,7 +47,7 @@ func keyOf(app *catalog.App) client.ObjectKey {
 // indexOf gives an empty one for no snapshot.
 func (j *judge) indexOf(s *lifecycle.Rules) *index {
 	if s == nil {
-		return &index{}
+		return &index{byService: new(index).groupByService}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -52,41 +58,55 @@ func (j *judge) indexOf(s *lifecycle.Rules) *index {
 }
 
 func newIndex(s *lifecycle.Rules) *index {
-	x := &index{s, map[client.ObjectKey][]subject{}, map[client.ObjectKey][]client.ObjectKey{}, map[serving.App]bool{}}
-	declared := make(map[catalog.Origin]source.Outcome, len(s.Outcomes))
+	declared := make(map[*catalog.App]source.Meta, len(s.Outcomes))
 	for _, o := range s.Outcomes {
-		if o.App == nil {
-			continue
-		}
 		// Several Services may make one app, and the first by name speaks for it.
-		if other, taken := declared[o.App.Origin]; !taken || o.Name < other.Name {
-			declared[o.App.Origin] = o
+		if other, taken := declared[o.App]; !taken || o.Name < other.Name {
+			declared[o.App] = o.Meta
 		}
 	}
+	x := &index{of: s, subjects: make(map[client.ObjectKey][]subject, len(s.Catalog.Offerings()))}
 	for _, o := range s.Catalog.Offerings() {
 		for _, app := range []*catalog.App{o.Local, o.Remote} {
-			if app == nil {
-				continue
-			}
-			is, key := subjectOf(s, app), keyOf(app)
-			if outcome, found := declared[app.Origin]; found {
-				is.object = outcome.Meta
-			}
-			x.subjects[key], x.has[is.app] = append(x.subjects[key], is), true
-			for _, name := range is.services {
-				service := client.ObjectKey{Namespace: app.Namespace, Name: name}
-				x.byService[service] = append(x.byService[service], key)
+			if app != nil {
+				is, key := subjectOf(s, app), keyOf(app)
+				is.object = declared[app]
+				x.subjects[key] = append(x.subjects[key], is)
 			}
 		}
 	}
+	x.byService = sync.OnceValue(x.groupByService)
 	return x
 }
 
-func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
-	is := subject{app: serving.App{Name: app.Name, Remote: app.Remote != nil}}
-	if app.Scope == catalog.ScopeNamespace {
-		is.app = serving.App{Name: app.Name, Private: app.Namespace}
+func (x *index) groupByService() map[client.ObjectKey][]client.ObjectKey {
+	apps := make(map[client.ObjectKey][]client.ObjectKey, len(x.subjects))
+	for key, all := range x.subjects {
+		for _, is := range all {
+			for _, name := range is.services {
+				service := client.ObjectKey{Namespace: key.Namespace, Name: name}
+				apps[service] = append(apps[service], key)
+			}
+		}
 	}
+	return apps
+}
+
+// has reports whether the catalog has an app, in any namespace.
+func has(c *catalog.Catalog, app serving.App) bool {
+	o := c.Offering(app.Private, app.Name)
+	return o != nil && slices.ContainsFunc([]*catalog.App{o.Local, o.Remote}, func(half *catalog.App) bool { return half != nil && nameOf(half) == app })
+}
+
+func nameOf(app *catalog.App) serving.App {
+	if app.Scope == catalog.ScopeNamespace {
+		return serving.App{Name: app.Name, Private: app.Namespace}
+	}
+	return serving.App{Name: app.Name, Remote: app.Remote != nil}
+}
+
+func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
+	is := subject{app: nameOf(app)}
 	if app.Remote != nil {
 		if is.target = (serving.Target{}).Health(); is.app.Remote {
 			is.target = s.Targets[app.Name].Health()

@@ -2,7 +2,6 @@ package status
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,7 +63,7 @@ func readiness(outcome source.Outcome) metav1.Condition {
 }
 
 func needsCA(app *catalog.App) bool {
-	return app != nil && slices.ContainsFunc(app.Endpoints(), func(e catalog.Endpoint) bool { return e.TLS && e.InCluster() })
+	return app != nil && app.HasEndpoint(func(e catalog.Endpoint) bool { return e.TLS && e.InCluster() })
 }
 
 // reason is for an outcome with errors.
