@@ -56,12 +56,17 @@ func (e Endpoint) InCluster() bool {
 
 // Endpoints lists the addresses of an app from a Catalog, in the order in
 // which they were declared.
-func (a *App) Endpoints() []Endpoint {
-	var all []Endpoint
+func (a *App) Endpoints() []Endpoint { return slices.Collect(a.EachEndpoint) }
+
+// EachEndpoint is an iterator over Endpoints, for code that looks at every app at each load.
+func (a *App) EachEndpoint(yield func(Endpoint) bool) {
 	for i := range a.Deployments {
-		all = a.appendEndpoints(all, &a.Deployments[i])
+		for _, e := range a.appendEndpoints(make([]Endpoint, 0, 3), &a.Deployments[i]) {
+			if !yield(e) {
+				return
+			}
+		}
 	}
-	return all
 }
 
 func (a *App) appendEndpoints(all []Endpoint, d *Deployment) []Endpoint {
@@ -77,10 +82,10 @@ func (a *App) appendEndpoints(all []Endpoint, d *Deployment) []Endpoint {
 	return all
 }
 
-// HasEndpoint reports whether one of Endpoints matches, without building that list.
+// HasEndpoint reports whether one of Endpoints matches.
 func (a *App) HasEndpoint(match func(Endpoint) bool) bool {
-	for i := range a.Deployments {
-		if slices.ContainsFunc(a.appendEndpoints(make([]Endpoint, 0, 3), &a.Deployments[i]), match) {
+	for e := range a.EachEndpoint {
+		if match(e) {
 			return true
 		}
 	}

@@ -54,12 +54,10 @@ func (p Plan) String() string {
 }
 
 func (o *Offering) addPlans(app *App) {
-	added, endpoints := make([]Plan, 0, 4), make([]Endpoint, 0, 3)
-	for i := range app.Deployments {
-		for _, e := range app.appendEndpoints(endpoints, &app.Deployments[i]) {
-			if plan, listed := o.Plan(e.Plan); !listed && e.Port != 0 {
-				added = append(added, plan)
-			}
+	added := make([]Plan, 0, 4)
+	for e := range app.EachEndpoint {
+		if plan, listed := o.Plan(e.Plan); !listed && e.Port != 0 {
+			added = append(added, plan)
 		}
 	}
 	o.Plans = append(o.Plans, added...)

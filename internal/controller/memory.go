@@ -9,7 +9,10 @@ import (
 
 // A Memory is what a Reconciler remembers about each object. An object that is
 // made anew under the same name starts with none. The zero value is ready.
-type Memory[T any] struct{ byName sync.Map }
+type Memory[T any] struct {
+	mu     sync.RWMutex
+	byName map[client.ObjectKey]remembered[T]
+}
 
 type remembered[T any] struct {
 	uid   types.UID
@@ -23,8 +26,9 @@ func (m *Memory[T]) Get(object client.Object) (value T, found bool) {
 
 // Find is Get for an object that is not at hand.
 func (m *Memory[T]) Find(key client.ObjectKey, uid types.UID) (value T, found bool) {
-	item, _ := m.byName.Load(key)
-	if r, ok := item.(remembered[T]); ok && r.uid == uid {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if r, ok := m.byName[key]; ok && r.uid == uid {
 		return r.value, true
 	}
 	return value, false
@@ -32,11 +36,24 @@ func (m *Memory[T]) Find(key client.ObjectKey, uid types.UID) (value T, found bo
 
 // Set remembers a value.
 func (m *Memory[T]) Set(object client.Object, value T) {
-	m.byName.Store(client.ObjectKeyFromObject(object), remembered[T]{object.GetUID(), value})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byName == nil {
+		m.byName = map[client.ObjectKey]remembered[T]{}
+	}
+	m.byName[client.ObjectKeyFromObject(object)] = remembered[T]{object.GetUID(), value}
 }
 
 // Forget drops the value of a name.
-func (m *Memory[T]) Forget(key client.ObjectKey) { m.byName.Delete(key) }
+func (m *Memory[T]) Forget(key client.ObjectKey) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byName, key)
+}
 
 // Clear drops every value.
-func (m *Memory[T]) Clear() { m.byName.Clear() }
+func (m *Memory[T]) Clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.byName = nil
+}

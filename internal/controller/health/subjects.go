@@ -113,7 +113,7 @@ func subjectOf(s *lifecycle.Rules, app *catalog.App) subject {
 		}
 		return is
 	}
-	for _, e := range app.Endpoints() {
+	for e := range app.EachEndpoint {
 		switch name := e.Deployment.Service; {
 		case e.Kind == catalog.Gateway:
 			is.routed, is.enforced = true, app.Routing.EnforceAtGateway

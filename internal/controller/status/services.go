@@ -35,7 +35,7 @@ func addressesOf(outcome source.Outcome) (all []address) {
 	if outcome.App == nil {
 		return nil
 	}
-	for _, e := range outcome.App.Endpoints() {
+	for e := range outcome.App.EachEndpoint {
 		name := e.Deployment.Service
 		if e.InCluster() && e.Port != 0 && e.Host == name+"."+outcome.Namespace+".svc" {
 			all = append(all, address{client.ObjectKey{Namespace: outcome.Namespace, Name: name}, e.Port})
