@@ -47,12 +47,12 @@ func ReadDependents(body io.Reader) (all []Dependent, _ error) {
 	var list struct {
 		Items jsontext.Value `json:"items"`
 	}
-	if json.Unmarshal(text, &list) != nil {
+	if json.Unmarshal(text, &list, fromPeer) != nil {
 		return nil, errors.New("it is not an object in JSON")
 	}
 	err = eachItem(list.Items, MaxDependents, func(item jsontext.Value) error {
 		var d Dependent
-		if json.Unmarshal(item, &d) != nil || !d.valid() {
+		if json.Unmarshal(item, &d, fromPeer) != nil || !d.valid() {
 			return errors.New("it needs an app, a count of bindings and what they hold, and its names must be DNS labels")
 		}
 		all = append(all, d)
@@ -69,7 +69,7 @@ func (d Dependent) valid() bool {
 
 // eachItem reads a list one item at a time, since millions of empty ones fit in MaxBytes.
 func eachItem(list jsontext.Value, most int, use func(jsontext.Value) error) error {
-	items := jsontext.NewDecoder(bytes.NewBuffer(list))
+	items := jsontext.NewDecoder(bytes.NewBuffer(list), fromPeer)
 	if start, _ := items.ReadToken(); start.Kind() != '[' {
 		return errors.New("it has no list of items")
 	}

@@ -46,6 +46,10 @@ type Offer struct {
 // ErrTooLarge is for a body over MaxBytes.
 var ErrTooLarge = fmt.Errorf("it is over the limit of %d MiB", MaxBytes>>20)
 
+// fromPeer turns off the check for repeated names. It would keep every name of an
+// object in memory, and a million of them fit in MaxBytes.
+var fromPeer = jsontext.AllowDuplicateNames(true)
+
 func readAll(body io.Reader) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(body, MaxBytes+1))
 	if len(text) > MaxBytes {
@@ -66,7 +70,7 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 		Items  jsontext.Value            `json:"items"`
 		Health map[string]jsontext.Value `json:"health"`
 	}
-	if jsonv2.Unmarshal(text, &list) != nil || list.TypeMeta != listType {
+	if jsonv2.Unmarshal(text, &list, fromPeer) != nil || list.TypeMeta != listType {
 		return nil, errors.New("it is not an AppList in JSON")
 	}
 	offer := &Offer{ETag: digest(list.Items), Apps: map[string]string{}, Exports: Exports{digest(text), map[string]serving.Export{}}}
@@ -75,7 +79,7 @@ func ReadOffer(body io.Reader) (*Offer, error) {
 	}
 	for app := range offer.Apps {
 		var e serving.Export
-		if text := list.Health[app]; text != nil && jsonv2.Unmarshal(text, &e) != nil {
+		if text := list.Health[app]; text != nil && jsonv2.Unmarshal(text, &e, fromPeer) != nil {
 			return nil, fmt.Errorf("the health of %s can't be read", app)
 		} else if text != nil {
 			offer.Exports.Apps[app] = e.Checked()
@@ -89,7 +93,7 @@ func (o *Offer) add(item jsontext.Value) error {
 		return fmt.Errorf("it is over the limit of %d KiB for an app", maxAppBytes>>10)
 	}
 	var app v1.App
-	switch err := jsonv2.Unmarshal(item, &app); {
+	switch err := jsonv2.Unmarshal(item, &app, fromPeer); {
 	case err != nil || app.APIVersion != v1.APIVersion || app.Kind != "App":
 		return errors.New("it is not an App")
 	case !names.IsLabel(app.Name):
