@@ -58,7 +58,7 @@ func (e Endpoint) InCluster() bool {
 // which they were declared.
 func (a *App) Endpoints() []Endpoint { return slices.Collect(a.EachEndpoint) }
 
-// EachEndpoint is an iterator over Endpoints, for code that looks at every app at each load.
+// EachEndpoint is an iterator over Endpoints that allocates no list.
 func (a *App) EachEndpoint(yield func(Endpoint) bool) {
 	for i := range a.Deployments {
 		for _, e := range a.appendEndpoints(make([]Endpoint, 0, 3), &a.Deployments[i]) {

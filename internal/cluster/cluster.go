@@ -130,7 +130,7 @@ func New(config *rest.Config, namespace, caConfigMap string, log *slog.Logger) (
 	if err != nil {
 		return nil, err
 	}
-	c.broadcaster = events.NewBroadcaster(&events.EventSinkImpl{Interface: sink})
+	c.broadcaster = events.NewBroadcaster(narrow(&events.EventSinkImpl{Interface: sink}))
 	c.Events = c.broadcaster.NewRecorder(types, v1.Group+"/depbroker")
 	return c, nil
 }

@@ -29,9 +29,10 @@ func (h Health) plus(other Health) Health {
 }
 
 // baseHealth is that of one base URL, with each instance's part so that it can be taken out again.
+// Most instances have the same counts, and so share one value.
 type baseHealth struct {
 	total Health
-	parts map[uint64]unique.Handle[Health] // by a hash of the id; the hash and the handle both save memory
+	parts map[uint64]unique.Handle[Health] // by a hash of the id, which takes less memory
 }
 
 var idSeed = maphash.MakeSeed()

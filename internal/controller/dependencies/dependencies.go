@@ -103,7 +103,6 @@ type binder struct {
 	bound        *controller.Answers
 	unreported   controller.Memory[*dependency] // whose Secret has just been written
 	reported     controller.Memory[report]
-	untold       controller.Memory[string] // the text of an AddressChanged Event
 	left         controller.Memory[warning]
 }
 
@@ -126,7 +125,6 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 		b.reported.Forget(key)
 		b.left.Forget(key)
 		b.unreported.Forget(key)
-		b.untold.Forget(key)
 		b.inputs.watch(key, "")
 		return 0, s.Release(ctx, lifecycle.Declaration{Namespace: key.Namespace, Name: key.Name})
 	case object.GetDeletionTimestamp() != nil:
@@ -134,7 +132,6 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 	case b.cacheLags(object):
 		return cachePatience, nil
 	}
-	b.tellChanges(object)
 	d, resumed := b.unreported.Get(object)
 	if b.unreported.Forget(key); !resumed {
 		d = read(object)

@@ -170,7 +170,7 @@ func (d *dependency) count(p pods.Progress) {
 	d.set(v1.ConditionPodsCurrent, lines == nil, reason, cmp.Or(strings.Join(lines, "\n"), "every running pod that uses the Secret has its values"))
 }
 
-// report writes the status if it has changed, and an Event if Ready has a new reason.
+// report writes the status if it has changed, and an Event if Ready has a new reason or the Secret a new address.
 func (b *binder) report(ctx context.Context, d *dependency) error {
 	if b.anotherAnswered(d) {
 		return nil
@@ -199,18 +199,9 @@ func (b *binder) report(ctx context.Context, d *dependency) error {
 		b.Events.Eventf(d.object, nil, kind, ready.Reason, "Bind", "%s", ready.Message)
 	}
 	if d.changes != "" {
-		b.untold.Set(d.object, "served by "+d.status.ServedBy+"; "+d.changes)
+		b.Tell(d.object, corev1.EventTypeNormal, "AddressChanged", "Bind", "served by "+d.status.ServedBy+"; "+d.changes)
 	}
 	return nil
-}
-
-// tellChanges sends the Event about a new address. It runs in the reconcile that the status
-// write causes, so when many addresses change, the statuses that are queued go first.
-func (b *binder) tellChanges(object *cluster.Object) {
-	if note, found := b.untold.Get(object); found {
-		b.Tell(object, corev1.EventTypeNormal, "AddressChanged", "Bind", note)
-		b.untold.Forget(client.ObjectKeyFromObject(object))
-	}
 }
 
 // A report is a write of a Dependency's status.

@@ -61,7 +61,7 @@ func newIndex(s *lifecycle.Rules) *index {
 	declared := make(map[*catalog.App]source.Meta, len(s.Outcomes))
 	for _, o := range s.Outcomes {
 		// Several Services may make one app, and the first by name speaks for it.
-		if other, taken := declared[o.App]; !taken || o.Name < other.Name {
+		if other, taken := declared[o.App]; o.App != nil && (!taken || o.Name < other.Name) {
 			declared[o.App] = o.Meta
 		}
 	}
