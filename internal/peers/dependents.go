@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/depbroker/depbroker/internal/names"
@@ -47,12 +47,12 @@ func ReadDependents(body io.Reader) (all []Dependent, _ error) {
 	var list struct {
 		Items jsontext.Value `json:"items"`
 	}
-	if json.Unmarshal(text, &list, fromPeer) != nil {
+	if jsonv2.Unmarshal(text, &list, fromPeer) != nil {
 		return nil, errors.New("it is not an object in JSON")
 	}
 	err = eachItem(list.Items, MaxDependents, func(item jsontext.Value) error {
 		var d Dependent
-		if json.Unmarshal(item, &d, fromPeer) != nil || !d.valid() {
+		if jsonv2.Unmarshal(item, &d, fromPeer) != nil || !d.valid() {
 			return errors.New("it needs an app, a count of bindings and what they hold, and its names must be DNS labels")
 		}
 		all = append(all, d)

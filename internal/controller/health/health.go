@@ -38,7 +38,7 @@ func Controller(board *serving.Board, notes *peers.Notes, appliesRoutes bool) co
 	var current atomic.Pointer[judge] // of this term as the leader
 	beside := func(name func(client.Object) string) func(context.Context, *controller.Env, cluster.Change) []client.ObjectKey {
 		return func(_ context.Context, env *controller.Env, change cluster.Change) []client.ObjectKey {
-			return current.Load().indexOf(env.Snapshot()).byService()[client.ObjectKey{Namespace: change.Object().GetNamespace(), Name: name(change.Object())}]
+			return current.Load().indexOf(env.Snapshot()).appsBehind(client.ObjectKey{Namespace: change.Object().GetNamespace(), Name: name(change.Object())})
 		}
 	}
 	return controller.Controller{

@@ -28,6 +28,7 @@ type subject struct {
 	target           serving.Health // of a remote app, as far as the snapshot has it
 }
 
+// equal must compare every field, or a change to that field would not be judged again.
 func (is subject) equal(other subject) bool {
 	return is.app == other.app && is.object == other.object && is.target == other.target &&
 		is.elsewhere == other.elsewhere && is.routed == other.routed && is.enforced == other.enforced &&
@@ -35,9 +36,11 @@ func (is subject) equal(other subject) bool {
 }
 
 type index struct {
-	of        *lifecycle.Rules
-	subjects  map[client.ObjectKey][]subject
-	byService func() map[client.ObjectKey][]client.ObjectKey
+	of       *lifecycle.Rules
+	subjects map[client.ObjectKey][]subject
+
+	grouped   sync.Once // byService is built only when a Service or its endpoints change
+	byService map[client.ObjectKey][]client.ObjectKey
 }
 
 func keyOf(app *catalog.App) client.ObjectKey {
@@ -47,7 +50,7 @@ func keyOf(app *catalog.App) client.ObjectKey {
 // indexOf gives an empty one for no snapshot.
 func (j *judge) indexOf(s *lifecycle.Rules) *index {
 	if s == nil {
-		return &index{byService: new(index).groupByService}
+		return &index{}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -75,21 +78,25 @@ func newIndex(s *lifecycle.Rules) *index {
 			}
 		}
 	}
-	x.byService = sync.OnceValue(x.groupByService)
 	return x
 }
 
-func (x *index) groupByService() map[client.ObjectKey][]client.ObjectKey {
-	apps := make(map[client.ObjectKey][]client.ObjectKey, len(x.subjects))
+// appsBehind names the apps that have an address on a Service.
+func (x *index) appsBehind(service client.ObjectKey) []client.ObjectKey {
+	x.grouped.Do(x.groupByService)
+	return x.byService[service]
+}
+
+func (x *index) groupByService() {
+	x.byService = make(map[client.ObjectKey][]client.ObjectKey, len(x.subjects))
 	for key, all := range x.subjects {
 		for _, is := range all {
 			for _, name := range is.services {
 				service := client.ObjectKey{Namespace: key.Namespace, Name: name}
-				apps[service] = append(apps[service], key)
+				x.byService[service] = append(x.byService[service], key)
 			}
 		}
 	}
-	return apps
 }
 
 // has reports whether the catalog has an app, in any namespace.
