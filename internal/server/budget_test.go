@@ -3,12 +3,15 @@ package server
 import (
 	"bufio"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -86,5 +89,32 @@ func TestARequestThatWaitsEndsWithItsConnection(t *testing.T) {
 	case <-ended:
 	case <-time.After(time.Minute):
 		t.Error("the request still waits")
+	}
+}
+
+func TestAClientThatDoesNotReadLeavesLittleInTheKernel(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows takes a write of any size while its buffer has room")
+	}
+	listener, err := listen("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	conn, err := withBudget(listener, budgetBytes, slog.New(slog.DiscardHandler)).Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if err := errors.Join(client.(*net.TCPConn).SetReadBuffer(64<<10), conn.SetWriteDeadline(time.Now().Add(200*time.Millisecond))); err != nil {
+		t.Fatal(err)
+	}
+	if taken, err := conn.Write(make([]byte, 16<<20)); !errors.Is(err, os.ErrDeadlineExceeded) || taken > 1<<20 {
+		t.Errorf("the kernel took %d KiB of the reply (%v), want 1 MiB at most", taken>>10, err)
 	}
 }
