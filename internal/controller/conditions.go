@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	apitypes "k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
@@ -80,18 +81,24 @@ func (e *Env) KeepConditions(ctx context.Context, object *cluster.Object, manage
 // ApplyStatus makes status the part of an object's that a field manager owns, and
 // leaves the parts of others. It conflicts if the object has changed since it was read.
 func (e *Env) ApplyStatus(ctx context.Context, object *cluster.Object, manager string, status any) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(status)
+	fields, err := json.Marshal(status)
 	if err != nil {
 		return err
 	}
-	patch := &unstructured.Unstructured{}
-	if len(fields) > 0 { // an empty status would be stored as null, which the CRD refuses
-		patch.Object = map[string]any{"status": fields}
+	if string(fields) == "{}" {
+		fields = nil // an empty status would be stored as null, which the CRD refuses
 	}
-	patch.SetGroupVersionKind(object.GroupVersionKind())
-	patch.SetNamespace(object.GetNamespace())
-	patch.SetName(object.GetName())
-	patch.SetResourceVersion(object.GetResourceVersion())
-	// Even a 404 is tried again: it may come from an API server that is starting.
-	return e.Client.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(patch), client.FieldOwner(manager), client.ForceOwnership)
+	target := metav1.PartialObjectMetadata{TypeMeta: object.TypeMeta}
+	target.Namespace, target.Name, target.ResourceVersion = object.Namespace, object.Name, object.ResourceVersion
+	patch, err := json.Marshal(struct {
+		metav1.PartialObjectMetadata
+		Status json.RawMessage `json:"status,omitempty"`
+	}{target, fields})
+	if err != nil {
+		return err
+	}
+	// The reply has only metadata, and Ignore spares the API server a second parse that looks for repeated keys.
+	// An apply refuses unknown fields anyway. Even a 404 is tried again: it may come from an API server that is starting.
+	return e.Client.Status().Patch(ctx, &target, client.RawPatch(apitypes.ApplyPatchType, patch),
+		client.FieldOwner(manager), client.ForceOwnership, client.FieldValidation(metav1.FieldValidationIgnore))
 }

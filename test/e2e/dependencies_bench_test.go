@@ -11,8 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -128,6 +126,7 @@ func (f *fleet) writeSecret(api client.Client, secret *corev1.Secret, port int) 
 // writeBare times the writes of follow alone. It has read all that it needs beforehand.
 func (f *fleet) writeBare(port int) (seconds float64) {
 	api := f.asBroker()
+	env := controller.Env{Cluster: &kinds.Cluster{Client: api}}
 	dependencies, secrets := f.edited()
 
 	began := time.Now()
@@ -137,15 +136,9 @@ func (f *fleet) writeBare(port int) (seconds float64) {
 			return err
 		}
 		d.Status.URI, d.Status.Binding = editedURI(port), controller.StampOf(secret).Status(secret.Name)
-		status, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&d.Status)
-		if err != nil {
-			return err
-		}
-		patch := &unstructured.Unstructured{Object: map[string]any{"apiVersion": v1.APIVersion, "kind": "Dependency", "status": status}}
-		patch.SetNamespace(d.Namespace)
-		patch.SetName(d.Name)
-		patch.SetResourceVersion(d.ResourceVersion)
-		return api.Status().Apply(f.b.Context(), client.ApplyConfigurationFromUnstructured(patch), client.FieldOwner("depbroker-dependencies"), client.ForceOwnership)
+		object := &kinds.Object{ObjectMeta: d.ObjectMeta}
+		object.SetGroupVersionKind(kinds.Dependency.GroupVersionKind)
+		return env.ApplyStatus(f.b.Context(), object, "depbroker-dependencies", &d.Status)
 	})
 	return time.Since(began).Seconds()
 }

@@ -62,10 +62,7 @@ func (k *keeper) writeCondition(ctx context.Context, o source.Outcome) error {
 			Message: "the App has errors, so any NetworkPolicies that it has stay as they are; see the condition Ready",
 		})
 	}
-	if conditions, changed := controller.Merge(present, wanted); changed {
-		return k.ApplyStatus(ctx, app, fieldManager, &v1.Status{Conditions: conditions})
-	}
-	return nil
+	return k.KeepConditions(ctx, app, fieldManager, wanted, v1.ConditionIsolated)
 }
 
 // unsure are the reasons for which a policy may be right, or may be too wide.
