@@ -8,6 +8,7 @@ import (
 
 	"github.com/depbroker/depbroker/internal/lifecycle"
 	"github.com/depbroker/depbroker/internal/osb"
+	"github.com/depbroker/depbroker/internal/web/respond"
 )
 
 func listCatalog(r *request) (reply, error) {
@@ -29,7 +30,7 @@ func listCatalog(r *request) (reply, error) {
 			return
 		}
 		header.Set("Content-Type", "application/json")
-		if !acceptsGzip(r.Header.Values("Accept-Encoding")) {
+		if !respond.AcceptsGzip(r.Header) {
 			header.Set("Content-Length", strconv.Itoa(listing.Size))
 			_, _ = listing.WriteTo(w) // the client has gone
 			return
@@ -46,17 +47,6 @@ func hasETag(headers []string, etag string) bool {
 	for tag := range strings.SplitSeq(strings.Join(headers, ","), ",") {
 		if tag = strings.TrimSpace(tag); tag == "*" || strings.TrimPrefix(tag, "W/") == strings.TrimPrefix(etag, "W/") {
 			return true
-		}
-	}
-	return false
-}
-
-func acceptsGzip(headers []string) bool {
-	for item := range strings.SplitSeq(strings.ToLower(strings.Join(headers, ",")), ",") {
-		coding, weight, _ := strings.Cut(item, ";")
-		if strings.TrimSpace(coding) == "gzip" {
-			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
-			return err != nil || q > 0
 		}
 	}
 	return false

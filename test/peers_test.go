@@ -1,7 +1,10 @@
 package test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -156,6 +159,25 @@ func TestAPeersPasswordOpensItsOwnExportsAndNothingElse(t *testing.T) {
 	harness.Eventually(t, "the reload", func() bool { return len(shop.Plans()) == 5 })
 	us.Header.Set("If-None-Match", first.Header.Get("ETag"))
 	us.Do(http.MethodGet, exports+"?wait=1", nil).Want(http.StatusNotModified)
+}
+
+func TestExportsAreGzippedOnlyForAPeerThatAcceptsIt(t *testing.T) {
+	t.Parallel()
+	us := asPeer(serve(t, routed("rbac", "rbac.eu.example.com", "")+manifest("Peer", "name: us", "export: [rbac]")), "us")
+	get := func(accepted, want string) []byte {
+		us.Header.Set("Accept-Encoding", accepted)
+		reply := us.Do(http.MethodGet, "/peers/us/v1/exports", nil).Want(http.StatusOK)
+		same(t, "the encoding for "+accepted, want, reply.Header.Get("Content-Encoding"))
+		return reply.Body
+	}
+	unzip, err := gzip.NewReader(bytes.NewReader(get("gzip", "gzip")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	unzipped, err := io.ReadAll(unzip)
+	if plain := get("identity", ""); err != nil || !bytes.Equal(unzipped, plain) || !bytes.Contains(plain, []byte("rbac.eu.example.com")) {
+		t.Errorf("unzipped, the reply is %s (%v), and plain %s", unzipped, err, plain)
+	}
 }
 
 func TestThreeBrokersThatAllPeerDoNotLoop(t *testing.T) {

@@ -1,6 +1,8 @@
 package peers
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -79,6 +81,8 @@ func (p *Peer) ExportedApps() []string { return slices.Sorted(maps.Keys(p.export
 type Reply struct {
 	Body []byte
 	ETag string
+	// Gzipped gives Body in a form that takes few round trips, since a peer may be far away.
+	Gzipped func() []byte
 
 	health map[string]serving.Export // that is in Body
 }
@@ -90,7 +94,7 @@ func (p *Peer) Reply(notes *Notes, judged bool) *Reply {
 		return last
 	}
 	body, _ := json.Marshal(appList{listType, p.items(), health}) // our own types always encode
-	reply := &Reply{body, digest(body), health}
+	reply := &Reply{body, digest(body), sync.OnceValue(func() []byte { return gzipped(body) }), health}
 	p.reply.Store(reply)
 	return reply
 }
@@ -107,6 +111,14 @@ func (p *Peer) encode() []json.RawMessage {
 		items = append(items, text)
 	}
 	return items
+}
+
+func gzipped(body []byte) []byte {
+	var out bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed) // the level is valid, and a Buffer takes every write
+	_, _ = w.Write(body)
+	_ = w.Close()
+	return out.Bytes()
 }
 
 func digest(body []byte) string { return fmt.Sprintf(`"%.16x"`, sha256.Sum256(body)) }

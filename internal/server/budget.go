@@ -24,9 +24,9 @@ const (
 	shareStep = 1 << 20
 )
 
-// sendBuffer bounds how much of a reply waits in the kernel. Linux doubles it, and by
-// itself would take 4 MiB for each client that is slow to read. Large catalogs also go
-// out a third faster, since less is copied ahead of the clients.
+// sendBuffer bounds how much of a reply waits in the kernel. Linux caps it at wmem_max and
+// doubles it. Unasked, it would take 4 MiB for each client that is slow to read. Large
+// catalogs also go out faster, since less is copied ahead of the clients.
 const sendBuffer = 256 << 10
 
 // A budget is a listener that bounds the memory of its connections and their

@@ -114,7 +114,7 @@ func TestAClientThatDoesNotReadLeavesLittleInTheKernel(t *testing.T) {
 	if err := errors.Join(client.(*net.TCPConn).SetReadBuffer(64<<10), conn.SetWriteDeadline(time.Now().Add(200*time.Millisecond))); err != nil {
 		t.Fatal(err)
 	}
-	if taken, err := conn.Write(make([]byte, 16<<20)); !errors.Is(err, os.ErrDeadlineExceeded) || taken > 1<<20 {
-		t.Errorf("the kernel took %d KiB of the reply (%v), want 1 MiB at most", taken>>10, err)
+	if taken, err := conn.Write(make([]byte, 16<<20)); !errors.Is(err, os.ErrDeadlineExceeded) || taken > 768<<10 {
+		t.Errorf("the kernel took %d KiB of the reply (%v), want 512 KiB and what the client's buffer holds", taken>>10, err)
 	}
 }

@@ -86,6 +86,10 @@ func (s *Site) exports(r *Request) (Reply, error) {
 	status, body := http.StatusNotModified, []byte(nil)
 	if !hasIt() {
 		status, body, r.Apps = http.StatusOK, reply.Body, p.ExportedApps()
+		if respond.AcceptsGzip(r.Header) {
+			body = reply.Gzipped()
+			r.Writer.Header().Set("Content-Encoding", "gzip")
+		}
 	}
 	r.Writer.Header().Set("ETag", reply.ETag)
 	r.Rules = nil // so that a slow reader keeps no catalog in memory

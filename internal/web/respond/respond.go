@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/depbroker/depbroker/internal/osb"
@@ -58,6 +59,18 @@ func JSON(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
 	text, _ := json.Marshal(body) // our own types always encode
 	_, _ = w.Write(text)          // the client has gone
+}
+
+// AcceptsGzip reports whether a request with this header takes a gzipped reply.
+func AcceptsGzip(header http.Header) bool {
+	for item := range strings.SplitSeq(strings.ToLower(strings.Join(header.Values("Accept-Encoding"), ",")), ",") {
+		coding, weight, _ := strings.Cut(item, ";")
+		if strings.TrimSpace(coding) == "gzip" {
+			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
+			return err != nil || q > 0
+		}
+	}
+	return false
 }
 
 // Methods are the handlers of one path.
