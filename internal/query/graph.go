@@ -1,9 +1,7 @@
 package query
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/depbroker/depbroker/catalog"
 	"github.com/depbroker/depbroker/filters"
@@ -92,12 +90,18 @@ func appNode(view filters.View, app string) Node {
 	return Node{ID: app, Name: app, Kind: MissingApp}
 }
 
-// Graph works out the whole graph. Those who share an Index take turns, so that
-// several at once need little more memory than one.
+// Graph works out the whole graph.
 func (p Platform) Graph(ctx context.Context) (Graph, error) {
+	g, err := p.PackedGraph(ctx)
+	return g.unpack(), err
+}
+
+// PackedGraph is Graph, for sending as JSON. Those who share an Index take turns, so that
+// several at once need little more memory than one.
+func (p Platform) PackedGraph(ctx context.Context) (PackedGraph, error) {
 	if p.Index != nil {
 		if err := p.Index.graphs.Acquire(ctx, 1); err != nil {
-			return Graph{}, err
+			return PackedGraph{}, err
 		}
 		defer p.Index.graphs.Release(1)
 	}
@@ -105,7 +109,7 @@ func (p Platform) Graph(ctx context.Context) (Graph, error) {
 }
 
 // graph also shows visit each dependency in this cluster, with its consumer's node.
-func (p Platform) graph(ctx context.Context, visit func(Dependency, Node)) (Graph, error) {
+func (p Platform) graph(ctx context.Context, visit func(Dependency, Node)) (PackedGraph, error) {
 	b := graphBuilder{numbers: map[string]int32{}, edges: map[edgeKey]edgeSum{}}
 	for _, o := range p.Catalog.Offerings() {
 		b.number(nodeOf(o))
@@ -120,54 +124,5 @@ func (p Platform) graph(ctx context.Context, visit func(Dependency, Node)) (Grap
 	for d := range p.reported("") {
 		b.add(p.consumerNode(d.Who), appNode(shared, d.App), d)
 	}
-	return b.graph(), err
-}
-
-// A graphBuilder numbers nodes and sides, which makes an edge a quarter of its size.
-type graphBuilder struct {
-	nodes   []Node
-	numbers map[string]int32 // by id
-	edges   map[edgeKey]edgeSum
-}
-
-var sides = []Side{"", Local, Remote, Private, Missing, None, Mixed}
-
-func (s Side) number() int8 { return int8(slices.Index(sides, s)) }
-
-type edgeKey struct {
-	from, to int32
-	side     int8
-}
-
-type edgeSum struct {
-	instances int32
-	holds     int8
-	required  bool
-}
-
-func (b *graphBuilder) number(n Node) int32 {
-	number, known := b.numbers[n.ID]
-	if !known {
-		number = int32(len(b.nodes))
-		b.nodes, b.numbers[n.ID] = append(b.nodes, n), number
-	}
-	return number
-}
-
-func (b *graphBuilder) add(from, to Node, d Dependency) {
-	key := edgeKey{b.number(from), b.number(to), d.Side.number()}
-	e := b.edges[key]
-	b.edges[key] = edgeSum{e.instances + 1, sides[e.holds].and(d.Holds).number(), e.required || !d.Optional}
-}
-
-func (b *graphBuilder) graph() Graph {
-	g := Graph{Nodes: append([]Node{}, b.nodes...), Edges: make([]Edge, 0, len(b.edges))}
-	for key, e := range b.edges {
-		g.Edges = append(g.Edges, Edge{b.nodes[key.from].ID, b.nodes[key.to].ID, sides[key.side], sides[e.holds], !e.required, int(e.instances)})
-	}
-	slices.SortFunc(g.Nodes, func(a, b Node) int { return cmp.Compare(a.ID, b.ID) })
-	slices.SortFunc(g.Edges, func(a, b Edge) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Side, b.Side))
-	})
-	return g
+	return b.pack(), err
 }

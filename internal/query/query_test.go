@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -132,6 +133,15 @@ func TestGraphJoinsConsumersToTheirApps(t *testing.T) {
 			{From: "shop/cart", To: "rbac", Side: query.Local, Holds: query.Local, Instances: 1},
 		},
 	}, g)
+}
+
+func TestAPackedGraphHasTheJSONOfAGraph(t *testing.T) {
+	p := changed(t)
+	whole, err1 := p.Graph(t.Context())
+	packed, err2 := p.PackedGraph(t.Context())
+	want, err3 := json.Marshal(whole)
+	got, err4 := json.Marshal(packed)
+	check(t, errors.Join(err1, err2, err3, err4), string(want), string(got))
 }
 
 func TestGoneBundleStillDependsOnWhatItWasGiven(t *testing.T) {

@@ -152,7 +152,7 @@ func (a api) isolation(r *http.Request) (any, error) {
 }
 
 func (a api) graph(r *http.Request) (any, error) {
-	return a.platform().Graph(r.Context())
+	return a.platform().PackedGraph(r.Context())
 }
 
 func (a api) status(r *http.Request) (any, error) {
