@@ -57,7 +57,7 @@ func (s *Store) begin(ctx context.Context, group []*write, impatient bool) (*pgx
 	if err != nil {
 		return nil, err
 	}
-	if err := prepare(ctx, conn.Conn(), beginWrite, configureWrite, setLockTimeout, lockInstance, selectState, upsertInstance, upsertBinding, upsertUsage); err != nil {
+	if err := prepare(ctx, conn.Conn(), beginWrite, configureWrite, setLockTimeout, lockInstances, selectState, upsertInstance, upsertBinding, upsertUsage); err != nil {
 		return conn, err
 	}
 	var batch pgx.Batch

@@ -74,7 +74,7 @@ func (s *Store) Get(ctx context.Context, ref store.Ref) (state store.State, err 
 }
 
 const (
-	lockInstance   = `SELECT pg_advisory_xact_lock($1, $2)`
+	lockInstances  = `SELECT pg_advisory_xact_lock($1, lock) FROM unnest($2::int[]) lock` // in the array's order
 	upsertInstance = `INSERT INTO depbroker_instances VALUES ($1, $2, $3) ON CONFLICT (base, id) DO UPDATE SET body = $3`
 	upsertBinding  = `INSERT INTO depbroker_bindings VALUES ($1, $2, $3, $4, $5) ON CONFLICT (base, instance, id) DO UPDATE SET body = $4, shared = $5`
 )
@@ -88,9 +88,7 @@ func queueReads(batch *pgx.Batch, group []*write) {
 		locks[i] = int32(crc32.ChecksumIEEE([]byte(w.ref.Base + "/" + w.ref.Instance)))
 	}
 	slices.Sort(locks)
-	for _, lock := range locks {
-		batch.Queue(lockInstance, instanceLock, lock)
-	}
+	batch.Queue(lockInstances, instanceLock, locks)
 	for _, w := range group {
 		batch.Queue(selectState, stateArgs(w.ref)...).Query(func(rows pgx.Rows) (err error) {
 			w.before, err = scanState(rows, w.ref)

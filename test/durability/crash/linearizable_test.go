@@ -82,7 +82,7 @@ func TestTheCheckCatchesAStoreWithoutLocks(t *testing.T) {
 
 func buildWithoutLocks(t *testing.T, w *harness.Workspace) {
 	t.Helper()
-	const lock, noLock = "SELECT pg_advisory_xact_lock($1, $2)", "SELECT $1::int, $2::int"
+	const lock, noLock = "SELECT pg_advisory_xact_lock($1, lock)", "SELECT $1::int, lock"
 	path := filepath.Join(need.Root(), "internal", "store", "pgstore", "records.go")
 	source, err := os.ReadFile(path)
 	if err != nil {
