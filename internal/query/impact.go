@@ -41,7 +41,7 @@ func (p Platform) Impact(ctx context.Context, app string, paging Paging) (Page[H
 			starts = append(starts, n.ID)
 		}
 	}
-	edges := append(g.unpack().Edges, lingering...)
+	edges := slices.Concat(g.unpack().Edges, lingering)
 	hits := reach(starts, edges)
 	isLive := map[string]bool{}
 	for _, h := range hits {

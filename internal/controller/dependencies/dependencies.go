@@ -137,7 +137,7 @@ func (b *binder) keep(ctx context.Context, s *lifecycle.Rules, key client.Object
 		d = read(object)
 		if err = b.bind(ctx, s, d); err == nil && d.wrote && !b.podsAwaitStatus(ctx, d) {
 			// The API server is the limit when many Secrets change. So the rest waits for the
-			// namespace's next turn, and the Secrets that are queued already go first.
+			// Dependency's next turn, and its namespace's queued Secrets go first.
 			b.unreported.Set(object, d)
 			return time.Nanosecond, nil
 		}

@@ -20,8 +20,8 @@ const (
 )
 
 // awaitsRule holds back a Secret's new values until an isolated app lets their
-// namespace in. Only a Secret's first values wait without limit. Later ones are written
-// after rulePatience, since a running pod may need the new address to keep working.
+// namespace in. A Secret's first values wait for as long as a NetworkPolicy shuts them out. Later
+// ones are written after rulePatience, since a running pod may need the new address to keep working.
 func (b *binder) awaitsRule(ctx context.Context, s *lifecycle.Rules, d *dependency, result lifecycle.Result) (bool, error) {
 	var awaited networkpolicies.Awaited
 	if b.NetworkPolicies && hashOf(result.Delivery) != d.before.Binding.Hash {
