@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -36,7 +36,7 @@ func (p packedEdges) MarshalJSONTo(out *jsontext.Encoder) error {
 	var edge Edge
 	for _, e := range p.all {
 		edge = p.unpack(e)
-		if err := json.MarshalEncode(out, &edge); err != nil {
+		if err := jsonv2.MarshalEncode(out, &edge); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -139,8 +139,8 @@ func TestAPackedGraphHasTheJSONOfAGraph(t *testing.T) {
 	p := changed(t)
 	whole, err1 := p.Graph(t.Context())
 	packed, err2 := p.PackedGraph(t.Context())
-	want, err3 := json.Marshal(whole)
-	got, err4 := json.Marshal(packed)
+	want, err3 := jsonv2.Marshal(whole)
+	got, err4 := jsonv2.Marshal(packed)
 	check(t, errors.Join(err1, err2, err3, err4), string(want), string(got))
 }
 

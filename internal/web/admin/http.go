@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
@@ -68,7 +68,7 @@ func unavailable(w http.ResponseWriter, r *http.Request, err error) {
 func writeAnswer(w http.ResponseWriter, answer any) {
 	w.Header().Set("Content-Type", "application/json")
 	// This streams, since a graph has no pages and its JSON can have many MiB.
-	_ = json.MarshalEncode(jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1()), answer) // the client has gone
+	_ = jsonv2.MarshalEncode(jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1()), answer) // the client has gone
 }
 
 // pagingOf refuses other parameters: a script that misspelt page_token would
