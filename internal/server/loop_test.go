@@ -231,7 +231,9 @@ func (w *world) start(notes store.RawNotes) *replica {
 
 // state is all that a caller, a controller or an operator can learn of a load.
 func (r *replica) state() map[string]any {
+	r.mu.Lock() // each step begins by taking it; the bubble's clock alone would not order this before the next
 	l := r.loaded
+	r.mu.Unlock()
 	all := map[string]any{
 		"revision": r.broker.Rules().Revision, "outcomes": l.Outcomes, "findings": []catalog.Problems{l.Refused, l.HeldBack, l.Warnings, l.Notices},
 		"environment": l.Catalog.Environment(), "policies": l.Policies.All(), "imported": l.Peers[0].Imported, "exported": string(l.Peers[0].Reply(nil, false).Body),
