@@ -118,9 +118,9 @@ func TestGzipCacheIsBounded(t *testing.T) {
 	var cache gzipCache
 	body := make([]byte, maxGzippedBytes/4)
 	for i := range 10 {
-		cache.get(block{index: i}, func() []byte { return body })
+		cache.get(block{index: i}, func() deflated { return deflated{body: body} })
 	}
-	if len(cache.blocks) != 4 || cache.size != maxGzippedBytes || cache.blocks[block{index: 9}] == nil {
+	if len(cache.blocks) != 4 || cache.size != maxGzippedBytes || cache.blocks[block{index: 9}].body == nil {
 		t.Errorf("%d bodies of %d bytes are kept; want 4, with the newest", len(cache.blocks), cache.size)
 	}
 }
