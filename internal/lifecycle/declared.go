@@ -127,7 +127,7 @@ func (r Rules) Declare(ctx context.Context, d Declaration, held *Held) (Result, 
 			today, refusal = r.Follow(view, wanted, binding.Parameters, last)
 		}
 		if held != nil && r.goesBackInTime(recorded, held, last, today) {
-			return refusef(Unavailable, "the store's import may be older than the Secret, and waits for the peer's answer")
+			return refusef(Unavailable, "the store's import may be older than the values last written, and waits for the peer's answer")
 		}
 		s.Gone, _ = errors.AsType[*Error](refusal)
 		incomplete := KindOf(refusal) == MissingDependencies

@@ -34,6 +34,8 @@ type Platform struct {
 	*apiserver.Cluster
 	Broker *brokertest.Broker
 	API    client.Client // the admin's
+	// ViewConfigMaps is for Dependencies that write ConfigMaps. Set it before Run.
+	ViewConfigMaps bool
 
 	t *testing.T
 }
@@ -71,6 +73,7 @@ func (p *Platform) Run(controllers ...controller.Controller) (stop func()) {
 	p.Must(err)
 	api, err := cluster.New(config, "default", "", slog.New(slog.NewTextHandler(p.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	p.Must(err)
+	api.ViewConfigMaps = p.ViewConfigMaps
 	var current broadcast.Value[lifecycle.Rules] // a new leader has no snapshot yet
 	env, kinds := controller.NewEnv(api, p.Broker.Store.Feed(), &current), slices.Clone(cluster.Manifests)
 	for _, c := range controllers {

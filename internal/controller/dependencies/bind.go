@@ -36,8 +36,9 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		d.answer = lifecycle.Settled
 		return nil
 	}
+	out := outputOf(name)
 	if notOwned {
-		d.refuse(v1.ReasonSecretNotOwned, "the Secret "+name+" exists, and this Dependency does not own it; delete it, or set spec.secretName")
+		d.refuse(v1.ReasonSecretNotOwned, out.String()+" exists, and this Dependency does not own it; delete it, or set "+out.field)
 		d.answer = lifecycle.Settled
 		d.retryLater()
 		return nil
@@ -55,7 +56,7 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 	if err != nil {
 		return err
 	}
-	if d.judge(result); result.Binding == nil {
+	if d.judge(result, out); result.Binding == nil {
 		// If it was ever bound, both the store and the Secret have lost the values.
 		d.status.Plan, d.status.URI, d.status.Binding.Name, d.status.MergeSecret, d.status.WrittenAt, d.status.ServedBy = "", "", "", "", "", ""
 		d.answer = d.Answer(result)

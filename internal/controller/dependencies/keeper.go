@@ -52,8 +52,8 @@ func (b *binder) leave(ctx context.Context, s *lifecycle.Rules, d *dependency, s
 		keeper = controller.Clip(keeper, 128)
 		b.Log.WarnContext(ctx, "another broker keeps a Dependency's Secret, so this one leaves it", "namespace", d.Namespace, "dependency", d.Name, "secret", secret, "broker", keeper)
 		b.Warn(d.object, "KeptByAnotherBroker", "Bind", fmt.Sprintf(
-			"the broker %s ignores the Secret %s, because the broker %s manages it; to hand it over, set the Secret's annotation %s to %[1]s",
-			b.Identity(), secret, keeper, controller.BrokerAnnotation))
+			"the broker %s ignores %s, because the broker %s manages it; to hand it over, set its annotation %s to %[1]s",
+			b.Identity(), outputOf(secret), keeper, controller.BrokerAnnotation))
 	}
 	return s.Release(ctx, d.Declaration)
 }

@@ -290,7 +290,7 @@ func (b *binder) delete(ctx context.Context, secret *corev1.Secret) error {
 // stands in the way.
 func refusal(secret string, err error) error {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
-		return &lifecycle.Error{Kind: lifecycle.Invalid, Message: fmt.Sprintf("the API server refuses the Secret %s: %v", secret, err)}
+		return &lifecycle.Error{Kind: lifecycle.Invalid, Message: fmt.Sprintf("the API server refuses %s: %v", outputOf(secret), err)}
 	}
 	return err
 }

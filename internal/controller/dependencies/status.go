@@ -88,13 +88,7 @@ func (d *dependency) keepPlan(records store.State) {
 	}
 }
 
-// forConfigMap rewords a message about a Secret.
-var forConfigMap = strings.NewReplacer("the Secret "+v1.ConfigMapPrefix, "the ConfigMap ", "the Secret", "the ConfigMap", "spec.secretName", "spec.configMapName")
-
 func (d *dependency) set(kind string, ok bool, reason, message string) {
-	if d.ConfigMapName != "" && d.problems == nil {
-		message = forConfigMap.Replace(message)
-	}
 	status := metav1.ConditionFalse
 	if ok {
 		status = metav1.ConditionTrue
@@ -117,23 +111,23 @@ func (d *dependency) retryLater() {
 }
 
 // judge sets the condition Ready.
-func (d *dependency) judge(result lifecycle.Result) {
-	gone := result.Gone
+func (d *dependency) judge(result lifecycle.Result, out output) {
+	gone, kept := result.Gone, "the "+out.kind+" keeps its last values"
 	wasBound := result.Binding != nil && result.Instance.App == d.App && result.Instance.Plan == cmp.Or(d.Plan, d.Chosen)
 	if gone != nil {
 		d.cause = lifecycle.Cause(gone)
 	}
 	switch {
 	case gone == nil:
-		d.set(v1.ConditionReady, true, v1.ReasonBound, "the Secret "+d.SecretName+" is up to date")
+		d.set(v1.ConditionReady, true, v1.ReasonBound, out.String()+" is up to date")
 	case gone.Kind == lifecycle.NotInCatalog && wasBound && gone.Field == "plan":
-		d.refuse(v1.ReasonWithdrawn, "the Secret keeps its last values until spec.plan names a plan that exists: "+gone.Message)
+		d.refuse(v1.ReasonWithdrawn, kept+" until spec.plan names a plan that exists: "+gone.Message)
 	case gone.Kind == lifecycle.NotInCatalog && wasBound:
-		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and the Secret keeps its last values; ask the platform team for access, or delete this Dependency", path.Join(d.App, result.Instance.Plan)))
+		d.refuse(v1.ReasonWithdrawn, fmt.Sprintf("%s has left this namespace's catalog, and %s; ask the platform team for access, or delete this Dependency", path.Join(d.App, result.Instance.Plan), kept))
 	case gone.Kind == lifecycle.NotInCatalog:
 		d.refuse(v1.ReasonNotInCatalog, gone.Message)
 	case gone.Kind == lifecycle.NotImported && wasBound:
-		d.refuse(v1.ReasonWithdrawn, gone.Message+"; the Secret keeps its last values")
+		d.refuse(v1.ReasonWithdrawn, gone.Message+"; "+kept)
 	case gone.Kind == lifecycle.MissingDependencies && wasBound && result.KeepsMissing():
 		d.refuse(v1.ReasonWithdrawn, gone.Message+"; the missing apps keep their last values, and the others are up to date")
 	case gone.Kind == lifecycle.MissingDependencies, gone.Kind == lifecycle.NotImported:
@@ -147,7 +141,7 @@ func (d *dependency) judge(result lifecycle.Result) {
 func (d *dependency) count(p pods.Progress) {
 	d.status.Pods = fmt.Sprintf("%d/%d", p.Running-p.Behind(), p.Running)
 	var lines []string
-	reason := "Current"
+	reason, kind := "Current", outputOf(d.status.Binding.Name).kind
 	type group struct {
 		reason, text string
 		pods         []string
@@ -155,8 +149,8 @@ func (d *dependency) count(p pods.Progress) {
 	groups := []group{
 		{"Refreshing", "not Ready, or their files are being refreshed", p.Refreshing},
 		{"Restarting", "wait for their workload's rollout; resume it if it is paused, or delete the pods if it uses OnDelete", p.Rolling},
-		{"RestartNeeded", "read the Secret only at their start; restart them, or set spec.restart: true", p.Stuck},
-		{"RestartNeeded", "use the Secret under its former name, which is no longer updated; give them the new name", p.Renamed},
+		{"RestartNeeded", "read the " + kind + " only at their start; restart them, or set spec.restart: true", p.Stuck},
+		{"RestartNeeded", "use the " + kind + " under its former name, which is no longer updated; give them the new name", p.Renamed},
 	}
 	for _, held := range p.Partitions {
 		text := fmt.Sprintf("held back by the partition %d of the StatefulSet %s; lower spec.updateStrategy.rollingUpdate.partition, or delete them", held.Ordinal, held.StatefulSet)
@@ -167,7 +161,7 @@ func (d *dependency) count(p pods.Progress) {
 			reason, lines = group.reason, slices.Insert(lines, 0, humanize.List(group.pods, 5)+": "+group.text)
 		}
 	}
-	d.set(v1.ConditionPodsCurrent, lines == nil, reason, cmp.Or(strings.Join(lines, "\n"), "every running pod that uses the Secret has its values"))
+	d.set(v1.ConditionPodsCurrent, lines == nil, reason, cmp.Or(strings.Join(lines, "\n"), "every running pod that uses the "+kind+" has its values"))
 }
 
 // report writes the status if it has changed, and an Event if Ready has a new reason or the Secret a new address.
