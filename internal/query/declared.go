@@ -37,8 +37,9 @@ func CheckDependencies(s *lifecycle.Snapshot, all []*manifest.Dependency) (found
 		if other, taken := names[name]; taken {
 			found.Warnings = append(found.Warnings, d.Problemf("metadata.name", "is also the name of %s; a cluster would keep only one", other))
 		} else if other, taken := secrets[secret]; taken {
-			found.Warnings = append(found.Warnings, d.Problemf("spec.secretName",
-				"%s is also the Secret of %s, so one of them would be %s; give each its own", d.Spec.SecretName, other, v1.ReasonSecretNotOwned))
+			out := manifest.OutputOf(d.Spec.SecretName)
+			found.Warnings = append(found.Warnings, d.Problemf(out.Field,
+				"%s is also the %s of %s, so one of them would be %s; give each its own", out.Name, out.Kind, other, v1.ReasonSecretNotOwned))
 		}
 		names[name], secrets[secret] = d.Origin, d.Origin
 		if s.Catalog != nil {

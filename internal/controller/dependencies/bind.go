@@ -9,6 +9,7 @@ import (
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/controller/pods"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/query"
 )
 
@@ -36,9 +37,9 @@ func (b *binder) bind(ctx context.Context, s *lifecycle.Rules, d *dependency) er
 		d.answer = lifecycle.Settled
 		return nil
 	}
-	out := outputOf(name)
+	out := manifest.OutputOf(name)
 	if notOwned {
-		d.refuse(v1.ReasonSecretNotOwned, out.String()+" exists, and this Dependency does not own it; delete it, or set "+out.field)
+		d.refuse(v1.ReasonSecretNotOwned, out.String()+" exists, and this Dependency does not own it; delete it, or set "+out.Field)
 		d.answer = lifecycle.Settled
 		d.retryLater()
 		return nil

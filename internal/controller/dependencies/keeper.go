@@ -12,6 +12,7 @@ import (
 	v1 "github.com/depbroker/depbroker/internal/api/v1"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/manifest"
 )
 
 // Several brokers may see one Dependency. The first that writes its Secret keeps it.
@@ -53,7 +54,7 @@ func (b *binder) leave(ctx context.Context, s *lifecycle.Rules, d *dependency, s
 		b.Log.WarnContext(ctx, "another broker keeps a Dependency's Secret, so this one leaves it", "namespace", d.Namespace, "dependency", d.Name, "secret", secret, "broker", keeper)
 		b.Warn(d.object, "KeptByAnotherBroker", "Bind", fmt.Sprintf(
 			"the broker %s ignores %s, because the broker %s manages it; to hand it over, set its annotation %s to %[1]s",
-			b.Identity(), outputOf(secret), keeper, controller.BrokerAnnotation))
+			b.Identity(), manifest.OutputOf(secret), keeper, controller.BrokerAnnotation))
 	}
 	return s.Release(ctx, d.Declaration)
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/depbroker/depbroker/internal/cluster"
 	"github.com/depbroker/depbroker/internal/controller"
 	"github.com/depbroker/depbroker/internal/lifecycle"
+	"github.com/depbroker/depbroker/internal/manifest"
 	"github.com/depbroker/depbroker/internal/render"
 	"github.com/depbroker/depbroker/internal/store"
 )
@@ -290,7 +291,7 @@ func (b *binder) delete(ctx context.Context, secret *corev1.Secret) error {
 // stands in the way.
 func refusal(secret string, err error) error {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) {
-		return &lifecycle.Error{Kind: lifecycle.Invalid, Message: fmt.Sprintf("the API server refuses %s: %v", outputOf(secret), err)}
+		return &lifecycle.Error{Kind: lifecycle.Invalid, Message: fmt.Sprintf("the API server refuses %s: %v", manifest.OutputOf(secret), err)}
 	}
 	return err
 }

@@ -111,8 +111,8 @@ func (d *dependency) retryLater() {
 }
 
 // judge sets the condition Ready.
-func (d *dependency) judge(result lifecycle.Result, out output) {
-	gone, kept := result.Gone, "the "+out.kind+" keeps its last values"
+func (d *dependency) judge(result lifecycle.Result, out manifest.Output) {
+	gone, kept := result.Gone, "the "+out.Kind+" keeps its last values"
 	wasBound := result.Binding != nil && result.Instance.App == d.App && result.Instance.Plan == cmp.Or(d.Plan, d.Chosen)
 	if gone != nil {
 		d.cause = lifecycle.Cause(gone)
@@ -141,7 +141,7 @@ func (d *dependency) judge(result lifecycle.Result, out output) {
 func (d *dependency) count(p pods.Progress) {
 	d.status.Pods = fmt.Sprintf("%d/%d", p.Running-p.Behind(), p.Running)
 	var lines []string
-	reason, kind := "Current", outputOf(d.status.Binding.Name).kind
+	reason, kind := "Current", manifest.OutputOf(d.status.Binding.Name).Kind
 	type group struct {
 		reason, text string
 		pods         []string

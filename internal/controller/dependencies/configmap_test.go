@@ -15,11 +15,12 @@ import (
 func TestStatusCallsAConfigMapSoAndQuotesOthersUnchanged(t *testing.T) {
 	p := controllertest.Start(t)
 	p.ViewConfigMaps = true
-	p.Run(Controller(Options{ConfigMaps: true}))
+	p.Run(Controller(Options{ConfigMaps: true, CountPods: true}))
 	own := team{t, p, p.API, "default"}
 	own.app("ledger", 8000, "")
 	own.depend("ledger", "configMapName: books")
 	own.wantReady("ledger", v1.ReasonBound, "the ConfigMap books is up to date")
+	p.Want("every running pod that uses the ConfigMap has its values", "dependency ledger", `{.status.conditions[?(@.type=="PodsCurrent")].message}`)
 	own.depend("rival", "app: ledger, configMapName: books")
 	own.wantReady("rival", v1.ReasonSecretNotOwned, "the ConfigMap books exists, and this Dependency does not own it; delete it, or set spec.configMapName")
 
