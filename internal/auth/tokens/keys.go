@@ -60,15 +60,18 @@ func (k *clusterKeys) ruleOut(ctx context.Context, token string) (bool, error) {
 		}
 		// The key may be new, so only a list that is younger than the request can tell.
 		select {
-		case <-k.reading.DoChan("", func() (any, error) { return nil, k.read(context.WithoutCancel(ctx)) }):
+		case <-k.reading.DoChan("", func() (any, error) { return nil, k.read(context.WithoutCancel(ctx), list) }):
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}
 	}
 }
 
-func (k *clusterKeys) read(ctx context.Context) error {
-	last := k.last.Load()
+// read replaces last, unless another read has done so since the caller looked.
+func (k *clusterKeys) read(ctx context.Context, last *keyList) error {
+	if k.last.Load() != last {
+		return nil
+	}
 	time.Sleep(time.Until(last.began.Add(keysPause)))
 	ctx, cancel := context.WithTimeout(ctx, keysTimeout)
 	defer cancel()

@@ -119,6 +119,20 @@ func TestOnlyAServiceAccountForOurAudienceHasANamespace(t *testing.T) {
 	}
 }
 
+func TestCallerThatJustMissedAReadOfTheKeysWaitsForNoOther(t *testing.T) {
+	withReviewer(t, func(t *testing.T, r *Reviewer, api *apiServer) {
+		seen, began := r.keys.last.Load(), time.Now()
+		for range 2 {
+			if err := r.keys.read(t.Context(), seen); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if reads, waited := api.reads.Load(), time.Since(began); reads != 1 || waited != 0 {
+			t.Errorf("%d reads took %v, want one at once", reads, waited)
+		}
+	})
+}
+
 func TestAnswersAreSharedAndRememberedForAWhile(t *testing.T) {
 	for _, test := range []struct {
 		name, token, namespace string
