@@ -110,7 +110,8 @@ func (c *joinedCache) get(l *Listing) []byte {
 }
 
 // net/http's own buffer would cost a system call for each 4 KiB of small parts.
-var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+// The kernel sends a little under 64 KiB at once, so a larger write takes two packets.
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 63<<10) }}
 
 // WriteParts gathers small parts, and writes large ones from where they are.
 func WriteParts(w io.Writer, parts iter.Seq[[]byte]) (int64, error) {
