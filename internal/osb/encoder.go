@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -31,7 +32,7 @@ type Encoder struct {
 
 // A piece never changes. Its JSON is text and then end.
 type piece struct {
-	fields any    // the service or plan that text encodes
+	fields uint64 // a hash of the service or plan that text encodes
 	text   []byte // starts with a comma, which a listing skips where it must; a tail has none
 	end    []byte // shared with others: for a plan it is the schemas, and so nine tenths of it
 	opens  bool   // a head, which opens the list of plans
@@ -78,13 +79,16 @@ func (e *Encoder) Next(c *catalog.Catalog) *Encoder {
 	return next
 }
 
+var seed = maphash.MakeSeed()
+
 // pieceOf encodes fields, unless had[i] is a piece of the very same.
 func pieceOf[T service | plan](fields T, end []byte, had []*piece, i int) *piece {
-	if i < len(had) && had[i].fields == any(fields) {
+	hash := maphash.Comparable(seed, fields)
+	if i < len(had) && had[i].fields == hash {
 		return had[i]
 	}
-	p := &piece{fields: fields, text: slices.Concat([]byte(","), bytes.TrimSuffix(mustMarshal(fields), []byte("}"))), end: end}
-	_, p.opens = p.fields.(service)
+	p := &piece{fields: hash, text: slices.Concat([]byte(","), bytes.TrimSuffix(mustMarshal(fields), []byte("}"))), end: end}
+	_, p.opens = any(fields).(service)
 	digest := sha256.New()
 	digest.Write(p.text)
 	digest.Write(p.end)

@@ -62,8 +62,8 @@ func (l *load) addNamespaces(r *Files) {
 		problems := ns.Errors
 		if other := first[ns.Name]; other == nil {
 			first[ns.Name] = ns
-		} else if problems == nil && !maps.Equal(ns.Labels, other.Labels) {
-			problems = catalog.Problems{ns.Problemf("metadata.labels", "differ from those of %s", other.Origin)}
+		} else if problems == nil {
+			problems = ns.Contradicts(other)
 		}
 		for _, p := range problems {
 			p.Message += " (so the files give this namespace no labels)"
