@@ -7,7 +7,8 @@ import (
 )
 
 // A Namespace gives selectors a namespace's labels. One with Errors fails no load,
-// since a folder may hold it for other reasons. There may be many, so it keeps no Object.
+// since a folder may hold it for other reasons.
+// Files may hold thousands, so to save memory it has no Object with every field's line.
 type Namespace struct {
 	Name   string
 	Origin catalog.Origin
@@ -26,8 +27,8 @@ func readNamespace(d *decoder, into *Set) {
 	d.Findings = Findings{} // they must not count towards the file's limit
 }
 
-// Contradicts gives a problem if other, which has the same name, has other labels.
-func (n *Namespace) Contradicts(other *Namespace) (problems catalog.Problems) {
+// CheckAgainst gives a problem if other, which has the same name, has other labels.
+func (n *Namespace) CheckAgainst(other *Namespace) (problems catalog.Problems) {
 	if !maps.Equal(n.Labels, other.Labels) {
 		at := n.Origin
 		at.Line = n.labelsLine

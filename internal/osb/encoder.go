@@ -32,11 +32,12 @@ type Encoder struct {
 
 // A piece never changes. Its JSON is text and then end.
 type piece struct {
-	fields uint64 // a hash of the service or plan that text encodes
 	text   []byte // starts with a comma, which a listing skips where it must; a tail has none
 	end    []byte // shared with others: for a plan it is the schemas, and so nine tenths of it
 	opens  bool   // a head, which opens the list of plans
 	digest [16]byte
+	// fieldsHash is of the service or plan. Unlike digest, it can be compared without encoding.
+	fieldsHash uint64
 }
 
 var (
@@ -79,15 +80,16 @@ func (e *Encoder) Next(c *catalog.Catalog) *Encoder {
 	return next
 }
 
+// The seed is random, so nobody can choose fields whose hashes collide.
 var seed = maphash.MakeSeed()
 
-// pieceOf encodes fields, unless had[i] is a piece of the very same.
+// pieceOf encodes fields, unless had[i] was made from fields with the same hash.
 func pieceOf[T service | plan](fields T, end []byte, had []*piece, i int) *piece {
 	hash := maphash.Comparable(seed, fields)
-	if i < len(had) && had[i].fields == hash {
+	if i < len(had) && had[i].fieldsHash == hash {
 		return had[i]
 	}
-	p := &piece{fields: hash, text: slices.Concat([]byte(","), bytes.TrimSuffix(mustMarshal(fields), []byte("}"))), end: end}
+	p := &piece{fieldsHash: hash, text: slices.Concat([]byte(","), bytes.TrimSuffix(mustMarshal(fields), []byte("}"))), end: end}
 	_, p.opens = any(fields).(service)
 	digest := sha256.New()
 	digest.Write(p.text)

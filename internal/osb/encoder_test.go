@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -122,5 +123,36 @@ func TestGzipCacheIsBounded(t *testing.T) {
 	}
 	if len(cache.blocks) != 4 || cache.size != maxGzippedBytes || cache.blocks[block{index: 9}].body == nil {
 		t.Errorf("%d bodies of %d bytes are kept; want 4, with the newest", len(cache.blocks), cache.size)
+	}
+}
+
+func TestNextEncodesOnlyWhatChangedAndListsTheSameAsANewEncoder(t *testing.T) {
+	app := func(name, description string, paid bool) catalog.App {
+		return catalog.App{
+			Name: name, Namespace: "platform", Description: description, Paid: paid,
+			Deployments: []catalog.Deployment{{Name: "api", Public: &catalog.Ports{Port: 80}}},
+		}
+	}
+	catalogOf := func(apps ...catalog.App) *catalog.Catalog {
+		c, err := catalog.New(catalog.Config{Apps: apps})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c
+	}
+	before := NewEncoder(catalogOf(app("described", "old", false), app("gone", "", false), app("priced", "", false), app("same", "", false)))
+	edited := catalogOf(app("added", "", false), app("described", "new", false), app("priced", "", true), app("same", "", false))
+	next, fresh := before.Next(edited), NewEncoder(edited)
+
+	view := filters.Policies{}.View(edited, "shop")
+	var got, want bytes.Buffer
+	_, _ = next.Listing(view).WriteTo(&got)
+	_, _ = fresh.Listing(view).WriteTo(&want)
+	if diff := cmp.Diff(want.String(), got.String()); diff != "" || next.Listing(view).ETag != fresh.Listing(view).ETag {
+		t.Errorf("the listing or its ETag differs from a new Encoder's:\n%s", diff)
+	}
+	encoded := slices.DeleteFunc(slices.Clone(next.pieces), func(p *piece) bool { return slices.Contains(before.pieces, p) })
+	if len(encoded) != 4 {
+		t.Errorf("encoded %d pieces, want 4: the added app and its plan, one description and one price", len(encoded))
 	}
 }

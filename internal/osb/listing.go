@@ -110,7 +110,7 @@ func (c *joinedCache) get(l *Listing) []byte {
 }
 
 // net/http's own buffer would cost a system call for each 4 KiB of small parts.
-// The kernel sends a little under 64 KiB at once, so a larger write takes two packets.
+// Linux passes a little under 64 KiB down its TCP stack at once, so a full 64 would take two trips.
 var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 63<<10) }}
 
 // WriteParts gathers small parts, and writes large ones from where they are.

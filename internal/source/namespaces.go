@@ -63,7 +63,7 @@ func (l *load) addNamespaces(r *Files) {
 		if other := first[ns.Name]; other == nil {
 			first[ns.Name] = ns
 		} else if problems == nil {
-			problems = ns.Contradicts(other)
+			problems = ns.CheckAgainst(other)
 		}
 		for _, p := range problems {
 			p.Message += " (so the files give this namespace no labels)"
